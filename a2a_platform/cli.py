@@ -1,0 +1,10 @@
+"""The `a2a-platform` command."""
+
+import os
+
+from django.core.management import execute_from_command_line
+
+
+def main() -> None:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "a2a_platform.settings")
+    execute_from_command_line()

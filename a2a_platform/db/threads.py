@@ -1,0 +1,35 @@
+"""The ORM from async code: small thread pools whose connections last."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import Executor, ThreadPoolExecutor
+from functools import partial
+from typing import ParamSpec, TypeVar
+
+from django.db import InterfaceError, OperationalError, connection
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+# The database is away or busy; the same call may succeed later.
+OUTAGES = (OperationalError, InterfaceError)
+
+_shared = ThreadPoolExecutor(4, thread_name_prefix="db")
+
+
+def reconnecting(function: Callable[[], R]) -> R:
+    """Call `function`, and once more on a new connection if this thread's has died, as after a restart."""
+    try:
+        return function()
+    except OUTAGES:
+        connection.close()
+    return function()
+
+
+async def run_on(threads: Executor, function: Callable[[], R]) -> R:
+    return await asyncio.get_running_loop().run_in_executor(threads, reconnecting, function)
+
+
+async def in_thread(function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+    """Run database code off the loop. It must be safe to repeat: a commit's answer can be lost."""
+    return await run_on(_shared, partial(function, *args, **kwargs))

@@ -1,0 +1,4 @@
+"""The console."""
+
+CONSOLE_APPS: list[str] = []
+CONSOLE_MIDDLEWARE: list[str] = []

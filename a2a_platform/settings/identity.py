@@ -1,0 +1,3 @@
+"""People, clients and OAuth."""
+
+IDENTITY_MIDDLEWARE: list[str] = []
