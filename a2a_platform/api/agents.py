@@ -1,0 +1,111 @@
+"""Agents and their revisions."""
+
+from typing import Any
+
+from django.db.models import Q, QuerySet
+from django_filters import rest_framework as filters
+from drf_spectacular.utils import extend_schema
+from rest_framework import exceptions, mixins, serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from a2a_platform.api.base import ModelSerializer, TenantViewSet, routes
+from a2a_platform.protocol.card_forms import CARD_PATH
+from agents import registry, runtimes
+from agents.definition import Definition
+from agents.models import Agent, Revision
+
+SLUG = "[a-z0-9_-]+"
+NUMBER = "[0-9]{1,9}"
+
+
+class NewAgent(Definition):
+    slug: str
+
+
+class AgentChange(Definition):
+    runtime: Any = Definition.model_fields["runtime"]
+
+
+class RevisionSerializer(ModelSerializer):
+    config = serializers.DictField(help_text='Each credential is shown as `{"sealed": …}`.')
+    card = serializers.DictField()
+    extended_card = serializers.DictField(allow_null=True)
+    runtime_card = serializers.DictField()
+    allowed_origins = serializers.ListField(child=serializers.CharField())
+
+    class Meta:
+        model = Revision
+        fields = ["number", *Definition.model_fields, "runtime_card", "author", "note", "created_at"]
+
+
+class AgentSerializer(ModelSerializer):
+    url = serializers.URLField()
+    card_url = serializers.SerializerMethodField()
+    revision = serializers.IntegerField(source="revision.number")
+    card_problem = serializers.CharField(help_text="Why the last refresh of its own card failed.", allow_blank=True)
+
+    class Meta:
+        model = Agent
+        fields = ["slug", "name", "url", "card_url", "revision", "paused", "deleting", "card_problem", "created_at"]
+
+    def get_card_url(self, agent: Agent) -> str:
+        return agent.url + CARD_PATH
+
+    def get_fields(self) -> dict[str, serializers.Field]:
+        settings = RevisionSerializer().get_fields()
+        for name, field in Definition.model_fields.items():
+            settings[str(field.alias)].source = f"revision.{name}"
+        return super().get_fields() | {str(f.alias): settings[str(f.alias)] for f in Definition.model_fields.values()}
+
+
+class AgentFilter(filters.FilterSet):
+    q = filters.CharFilter(method="search", help_text="Part of the slug or name.", max_length=200)
+    runtime = filters.ChoiceFilter("revision__runtime", choices=[(name, name) for name in runtimes.NAMES])
+    access = filters.ChoiceFilter("revision__access", choices=Revision.Access.choices)
+    paused = filters.BooleanFilter()
+
+    def search(self, agents: QuerySet[Agent], _: str, text: str) -> QuerySet[Agent]:
+        return agents.filter(Q(slug__icontains=text) | Q(name__icontains=text))
+
+
+def body(request: Request) -> dict[str, Any]:
+    if not isinstance(request.data, dict):
+        raise exceptions.ValidationError("Send a JSON object.")
+    return dict(request.data.items())
+
+
+class Agents(mixins.ListModelMixin, mixins.RetrieveModelMixin, TenantViewSet):
+    queryset = Agent.objects.select_related("tenant", "revision")
+    serializer_class = AgentSerializer
+    filterset_class = AgentFilter
+    ordering = ("slug",)
+    lookup_field = "slug"
+    lookup_url_kwarg = "agent"
+    lookup_value_regex = SLUG
+
+    @extend_schema(request=NewAgent, responses={201: AgentSerializer})
+    def create(self, request: Request, **kwargs: Any) -> Response:
+        """Register an agent. It can be called at once."""
+        fields = body(request)
+        agent = registry.create(self.actor, self.tenant, fields.pop("slug", ""), fields)
+        return Response(AgentSerializer(agent).data, 201)
+
+    @extend_schema(request=AgentChange)
+    def partial_update(self, request: Request, **kwargs: Any) -> Response:
+        """Make a new revision. Each field given replaces that setting whole."""
+        return Response(AgentSerializer(registry.update(self.actor, self.get_object(), body(request))).data)
+
+    @extend_schema(request=None)
+    @action(["post"], detail=True)
+    def pause(self, request: Request, **kwargs: Any) -> Response:
+        return Response(AgentSerializer(registry.set_paused(self.actor, self.get_object(), True)).data)
+
+    @extend_schema(request=None)
+    @action(["post"], detail=True)
+    def resume(self, request: Request, **kwargs: Any) -> Response:
+        return Response(AgentSerializer(registry.set_paused(self.actor, self.get_object(), False)).data)
+
+
+urlpatterns = routes({"agents": Agents})

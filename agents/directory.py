@@ -1,0 +1,98 @@
+"""Agents as requests meet them: looked up by URL, and remembered for a moment."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+from django.db.models import QuerySet
+
+from a2a_platform.db.cache import Cache
+from a2a_platform.protocol.errors import ExtensionSupportRequired
+from agents import profile
+from agents.models import Agent, Revision, agent_url
+
+SECONDS = 2
+
+
+@dataclass(frozen=True, slots=True)
+class LiveAgent:
+    id: int
+    slug: str
+    tenant_id: int
+    tenant_slug: str
+    revision_id: int
+    url: str
+    public: bool
+    # Also while it is being deleted. Its tasks can be read and continued, but no new one starts.
+    paused: bool
+    deadline_seconds: int | None
+    allowed_origins: frozenset[str]
+    input_modes: frozenset[str]
+    # Whether each declared extension is required, by URI.
+    extensions: dict[str, bool]
+    revision: Revision
+
+    def accepts(self, media_type: str) -> bool:
+        return profile.covers(self.input_modes, media_type)
+
+    def activate(self, requested: list[str]) -> list[str]:
+        """Those of the requested extensions that the agent declares."""
+        if missing := [uri for uri, required in self.extensions.items() if required and uri not in requested]:
+            raise ExtensionSupportRequired(f"This agent needs these in the A2A-Extensions header: {', '.join(missing)}")
+        return [uri for uri in dict.fromkeys(requested) if uri in self.extensions]
+
+
+def live(agents: QuerySet[Agent]) -> list[LiveAgent]:
+    """Blocking. A revision never changes, so it is read only the first time that it is met."""
+    serving = agents.filter(tenant__deleted_at=None).exclude(deleting=Agent.Deleting.CANCEL)
+    rows = list(serving.values_list("pk", "slug", "tenant_id", "tenant__slug", "revision_id", "paused", "deleting"))
+    if len(_revisions) > _MAX_REVISIONS:
+        _revisions.clear()
+    known = {row[4]: _revisions.get(row[4]) for row in rows}
+    if unknown := [pk for pk, revision in known.items() if revision is None]:
+        read = Revision.objects.defer("config").in_bulk(unknown)
+        _revisions.update(read)
+        known.update(read)
+    return [
+        _live(pk, slug, tenant_id, tenant_slug, revision, paused or bool(deleting))
+        for pk, slug, tenant_id, tenant_slug, revision_id, paused, deleting in rows
+        if (revision := known[revision_id])
+    ]
+
+
+_MAX_REVISIONS = 20_000
+_revisions: dict[int, Revision] = {}
+
+
+@lru_cache(_MAX_REVISIONS)
+def _live(pk: int, slug: str, tenant_id: int, tenant_slug: str, revision: Revision, paused: bool) -> LiveAgent:
+    whole = revision.extended_profile or revision.profile
+    return LiveAgent(
+        id=pk,
+        slug=slug,
+        tenant_id=tenant_id,
+        tenant_slug=tenant_slug,
+        revision_id=revision.pk,
+        url=agent_url(tenant_slug, slug),
+        public=revision.access == Revision.Access.PUBLIC,
+        paused=paused,
+        deadline_seconds=revision.deadline_seconds,
+        allowed_origins=frozenset(revision.allowed_origins),
+        input_modes=profile.modes(revision.profile, "Input") | profile.modes(whole, "Input"),
+        extensions={item["uri"]: item.get("required", False) for item in profile.extensions(whole)},
+        revision=revision,
+    )
+
+
+def _read(names: list[tuple[str, str]]) -> dict[tuple[str, str], LiveAgent]:
+    tenants, slugs = zip(*names, strict=True)
+    candidates = Agent.objects.filter(tenant__slug__in=set(tenants), slug__in=set(slugs))
+    return {(agent.tenant_slug, agent.slug): agent for agent in live(candidates)}
+
+
+_known: Cache[tuple[str, str], LiveAgent] = Cache(_read, seconds=SECONDS)
+
+
+async def find(tenant_slug: str, agent_slug: str, *, fresh: bool = False) -> LiveAgent | None:
+    if "\0" in tenant_slug or "\0" in agent_slug:
+        return None
+    return await _known.get((tenant_slug, agent_slug), fresh=fresh)
