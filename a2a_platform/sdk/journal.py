@@ -1,0 +1,92 @@
+"""Names each thing that a run does, so that a replay finds it again.
+
+A key is (enclosing step, kind, name, occurrence). It is taken when a method is called and not when it is awaited,
+so it does not depend on how asyncio interleaves the work.
+"""
+
+import asyncio
+import hashlib
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from a2a_platform.sdk.errors import Misuse
+from a2a_platform.sdk.host import MAX_NAME_LENGTH, WAITS, Entry, Kind
+
+if TYPE_CHECKING:
+    from a2a_platform.sdk.steps import Step
+
+
+def digest(text: str) -> str:
+    return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=12).hexdigest()
+
+
+@dataclass(slots=True)
+class Scope:
+    """The handler's top level, or one attempt at a step."""
+
+    journal: "Journal"
+    step: "Step | None" = None
+    task: asyncio.Task[Any] | None = None
+    # Clean-up goes on after the handler itself has been stopped.
+    cleaning: bool = False
+    # Set when an enclosing step is being retried, which gives the steps that failed inside it a new chance.
+    retrying: bool = False
+    seen: dict[tuple[str, str], tuple[int, asyncio.Task[Any] | None]] = field(default_factory=dict)
+
+
+current_scope: ContextVar[Scope | None] = ContextVar("a2a_scope", default=None)
+
+
+@dataclass(slots=True)
+class Place:
+    """Where in the journal a call belongs."""
+
+    scope: Scope
+    key: str
+    kind: Kind
+    name: str
+
+    def entry(self, state: Any, started: float, **fields: Any) -> Entry:
+        parent = self.scope.step.key if self.scope.step else None
+        return Entry(self.key, parent, self.kind, self.name[:MAX_NAME_LENGTH], state, started, **fields)
+
+    def then(self, label: str, kind: Kind) -> "Place":
+        """A place that follows from this one, for a call that takes several entries."""
+        return Place(self.scope, digest(f"{self.key}\n{label}"), kind, self.name)
+
+
+class Journal:
+    def __init__(self, entries: list[Entry]) -> None:
+        self.entries = {entry.key: entry for entry in entries}
+        self.top = Scope(self)
+        self.unreached = {entry.key for entry in entries if entry.parent is None}
+        self.unreached_waits = {entry.key for entry in entries if entry.kind in WAITS and entry.state != "abandoned"}
+        # Whether the handler has used more than one asyncio task.
+        self.concurrent = False
+
+    def scope(self) -> Scope:
+        scope = current_scope.get()
+        return scope if scope and scope.journal is self else self.top
+
+    def place(self, kind: Kind, name: str, *, exclusive: bool = True) -> Place:
+        scope = self.scope()
+        task = self.note_task(scope)
+        occurrence, first_task = scope.seen.get((kind, name), (0, task))
+        if exclusive and first_task is not task:
+            what = f"The name {name!r}" if name else f"An unnamed {kind}"
+            raise Misuse(f"{what} is used from two asyncio tasks, whose order may differ on replay. Name each apart.")
+        scope.seen[kind, name] = (occurrence + 1, task)
+        return Place(scope, digest(f"{scope.step.key if scope.step else ''}\n{kind}\n{occurrence}\n{name}"), kind, name)
+
+    def note_task(self, scope: Scope) -> asyncio.Task[Any] | None:
+        task = asyncio.current_task()
+        if task is not scope.task:
+            self.concurrent = True
+        return task
+
+    def find(self, place: Place) -> Entry | None:
+        self.note_task(place.scope)
+        self.unreached.discard(place.key)
+        self.unreached_waits.discard(place.key)
+        return self.entries.get(place.key)
