@@ -1,0 +1,94 @@
+"""/healthz: this process answers. /readyz: a task sent to it would be accepted and run."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from django.conf import settings
+from django.db import connection
+
+from a2a_platform.db.batch import Batcher
+from a2a_platform.db.threads import reconnecting
+from a2a_platform.operations import schema
+from a2a_platform.protocol import json
+
+logger = logging.getLogger(__name__)
+
+_PATIENCE_SECONDS = 3
+_REMEMBER_SECONDS = 0.5
+
+
+class NotReady(Exception):
+    """A reason that is safe to show to anyone."""
+
+
+def _database() -> None:
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT 1")
+
+
+@cache  # Only success is remembered.
+def _migrations() -> None:
+    if not schema.is_current():
+        raise NotReady("run `a2a-platform migrate`")
+
+
+def _redis() -> None:
+    import redis
+
+    with redis.Redis.from_url(settings.REDIS_URL, socket_timeout=1, socket_connect_timeout=1, retry=None) as client:
+        client.ping()
+
+
+class Readiness:
+    def __init__(self) -> None:
+        self._checks: dict[str, Callable[[], object]] = {"database": _database, "migrations": _migrations}
+        if settings.A2A_CLUSTER:
+            self._checks["redis"] = _redis
+        self._findings: dict[str, str] = {}
+        self._expires = 0.0
+        # The endpoint is public, so any number of probes share one look.
+        self.look: Batcher[None, dict[str, str]] = Batcher.in_thread(lambda probes: [self._look()] * len(probes))
+
+    def _look(self) -> dict[str, str]:
+        if time.monotonic() > self._expires:
+            self._findings = {name: self._check(name) for name in self._checks}
+            self._expires = time.monotonic() + _REMEMBER_SECONDS
+        return self._findings
+
+    def _check(self, name: str) -> str:
+        try:
+            reconnecting(self._checks[name])
+        except NotReady as reason:
+            return str(reason)
+        except Exception as error:
+            # The details name hosts and users, so they go to the log.
+            if self._findings.get(name) != "unavailable":
+                logger.warning("The %s check failed: %s", name, error)
+            return "unavailable"
+        return "ok"
+
+
+_readiness = Readiness()
+
+
+async def healthz(scope: Any, receive: Any, send: Any) -> None:
+    await _answer(send, 200, {"alive": True})
+
+
+async def readyz(scope: Any, receive: Any, send: Any) -> None:
+    try:
+        checks = await asyncio.wait_for(_readiness.look(None), _PATIENCE_SECONDS)
+    except TimeoutError:
+        checks = {"checks": f"no answer within {_PATIENCE_SECONDS} s"}
+    ready = all(finding == "ok" for finding in checks.values())
+    await _answer(send, 200 if ready else 503, {"ready": ready, "checks": checks})
+
+
+async def _answer(send: Any, status: int, body: dict[str, Any]) -> None:
+    headers = [(b"content-type", b"application/json"), (b"cache-control", b"no-store")]
+    await send({"type": "http.response.start", "status": status, "headers": headers})
+    await send({"type": "http.response.body", "body": json.dumps(body).encode()})

@@ -1,0 +1,48 @@
+import socket
+from contextlib import ExitStack, suppress
+from importlib.util import find_spec
+from typing import Any
+
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import BaseCommand, CommandParser
+from django.urls import get_resolver
+
+from a2a_platform.operations import data_folder, lifeline, listening, process
+
+
+class Command(BaseCommand):
+    help = "Serve HTTP: one role of a cluster."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        listening.add_arguments(parser)
+        parser.add_argument("--fd", type=int, help="serve on this inherited socket, in place of --host and --port")
+
+    def handle(self, *, host: str, port: int, fd: int | None, **_: Any) -> None:
+        if find_spec("a2a_platform.asgi"):
+            from a2a_platform.asgi import application
+        else:
+            from a2a_platform import health
+            from a2a_platform.operations.views import Views
+
+            views = Views()
+
+            async def application(scope: Any, receive: Any, send: Any) -> None:
+                routes = {"/healthz": health.healthz, "/readyz": health.readyz}
+                await routes.get(scope["path"], views)(scope, receive, send)
+
+        from a2a_platform.server import Server
+        from a2a_platform.web import shutdown
+
+        get_resolver().url_patterns  # noqa: B018  A broken view fails the start, not the first request.
+        listener = listening.bind(host, port) if fd is None else socket.socket(fileno=fd)
+        if fd is None:
+            # Only a convenience for commands run beside this one, and the disk may be read-only.
+            with suppress(OSError, ImproperlyConfigured):
+                data_folder.remember_url(settings.A2A_PUBLIC_URL)
+        with ExitStack() as afterwards:
+            if not settings.A2A_CLUSTER:
+                afterwards.enter_context(process.running_worker())
+            process.tune()
+            Server(application, listener, on_ready=lifeline.announce_ready, on_drain=shutdown.stopping.set).run()

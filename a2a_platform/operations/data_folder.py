@@ -1,0 +1,65 @@
+"""The folder that holds an installation's local state."""
+
+import os
+import secrets
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from django.core.exceptions import ImproperlyConfigured
+
+
+def path() -> Path:
+    return Path(os.environ.get("A2A_DATA_DIR") or ".data").expanduser().resolve()
+
+
+def create() -> Path:
+    folder = path()
+    try:
+        if not folder.is_dir():
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            (folder / ".gitignore").write_text("*\n")
+    except OSError as error:
+        raise ImproperlyConfigured(f"Cannot make the data folder {folder}: {error.strerror}.") from None
+    return folder
+
+
+def database() -> Path:
+    """The folder may be one that others can read, and SQLite gives its journals the database's permissions."""
+    file = create() / "db.sqlite3"
+    if not file.exists():
+        file.touch(mode=0o600)
+    return file
+
+
+def secret_key() -> str:
+    file = path() / "secret-key"
+    if not file.exists():
+        # Linking fails if another process got there first, and then its key is the key.
+        with suppress(FileExistsError):
+            _write(file, secrets.token_urlsafe(48), os.link)
+    return file.read_text().strip()
+
+
+def last_url() -> str:
+    """Where the server last ran, so that other commands print links that work."""
+    try:
+        return (path() / "public-url").read_text().strip()
+    except OSError:
+        return ""
+
+
+def remember_url(url: str) -> None:
+    _write(path() / "public-url", url, os.replace)
+
+
+def _write(file: Path, text: str, publish: Callable[[str, Path], None]) -> None:
+    descriptor, draft = tempfile.mkstemp(dir=create())
+    try:
+        with open(descriptor, "w") as stream:
+            print(text, file=stream, flush=True)
+            os.fsync(descriptor)
+        publish(draft, file)
+    finally:
+        Path(draft).unlink(missing_ok=True)
