@@ -97,7 +97,7 @@ def runtime_card(runtime: str, config: RuntimeConfig, agent: Agent) -> Struct:
     with _within("config"):
         card = async_to_sync(runtimes.named(runtime).card)(config, place_of(agent))
     try:
-        return profile.of_card(card)
+        return profile.completed(profile.of_card(card))
     except InvalidParams as error:
         raise InvalidParams("config", f"The agent's own card is not valid. {error.message}") from None
 

@@ -167,23 +167,34 @@ class Profile(Authored):
 
 
 def of_card(card: Any) -> Struct:
-    """The profile in anybody's card, 1.0 or 0.3, with every required field that it left empty filled in."""
+    """The profile in anybody's card, 1.0 or 0.3."""
     try:
         # A fault in a part that is dropped anyway is no reason to refuse a card.
         wire = read_card(_without(Profile.PLATFORMS_FIELDS, card)).to_wire()
-        name = wire["name"].strip()
-        about = wire.get("description", "").strip() or name
-        skills = wire.get("skills") or [{"id": "default", "name": name, "description": about}]
-        defaults = {"version": "1.0.0", "defaultInputModes": ["*/*"], "defaultOutputModes": ["text/plain"]}
-        wire = {**defaults, **wire, "description": about}
-        wire["skills"] = [{"description": skill["name"], "tags": [skill["id"]], **skill} for skill in skills]
-        if not wire.get("provider", {}).get("url"):
+        if skills := wire.get("skills"):
+            wire["skills"] = [{"description": skill["name"], "tags": [skill["id"]], **skill} for skill in skills]
+        if len(wire.get("provider", ())) < len(Provider.model_fields):
             wire.pop("provider", None)
         return Profile.from_wire(wire).to_wire()
     except InvalidParams as error:
         # A complaint about the whole object comes back under the name that JSON-RPC gives it.
         first, *rest = [("card" if field == "params" else field, problem) for field, problem in error.violations]
         raise InvalidParams(*first, *rest) from None
+
+
+def completed(profile: Struct) -> Struct:
+    """With every field that a card requires."""
+    name = profile["name"]
+    about = profile.get("description", name)
+    return {
+        "name": name,
+        "description": about,
+        "version": "1.0.0",
+        "defaultInputModes": ["*/*"],
+        "defaultOutputModes": ["text/plain"],
+        "skills": [{"id": "default", "name": name, "description": about, "tags": ["default"]}],
+        **profile,
+    }
 
 
 def overlaid(below: Struct, above: Struct) -> Struct:

@@ -1,18 +1,21 @@
-"""Agents and their revisions."""
+"""Agents."""
 
 from typing import Any
 
 from django.db.models import Q, QuerySet
 from django_filters import rest_framework as filters
+from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
+from pydantic import ConfigDict, Field
+from pydantic.alias_generators import to_camel
 from rest_framework import exceptions, mixins, serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from a2a_platform.api.base import ModelSerializer, TenantViewSet, routes
+from a2a_platform.api.base import ModelSerializer, Serializer, TenantViewSet, routes
 from a2a_platform.protocol.card_forms import CARD_PATH
-from agents import registry, runtimes
+from agents import importing, registry, runtimes
 from agents.definition import Definition
 from agents.models import Agent, Revision
 
@@ -21,11 +24,21 @@ NUMBER = "[0-9]{1,9}"
 
 
 class NewAgent(Definition):
-    slug: str
+    slug: str = Field(pattern="^[a-z0-9]([a-z0-9_-]*[a-z0-9])?$", max_length=63)
+
+
+def _nothing_required(schema: dict[str, Any]) -> None:
+    del schema["required"]
+    for field in schema["properties"].values():
+        field.pop("default", None)
 
 
 class AgentChange(Definition):
-    runtime: Any = Definition.model_fields["runtime"]
+    model_config = ConfigDict(json_schema_extra=_nothing_required)
+
+
+class Rollback(Serializer):
+    revision = serializers.IntegerField(min_value=1, max_value=2**31 - 1)
 
 
 class RevisionSerializer(ModelSerializer):
@@ -54,10 +67,11 @@ class AgentSerializer(ModelSerializer):
         return agent.url + CARD_PATH
 
     def get_fields(self) -> dict[str, serializers.Field]:
-        settings = RevisionSerializer().get_fields()
-        for name, field in Definition.model_fields.items():
-            settings[str(field.alias)].source = f"revision.{name}"
-        return super().get_fields() | {str(f.alias): settings[str(f.alias)] for f in Definition.model_fields.values()}
+        fields, of_revision = super().get_fields(), RevisionSerializer().get_fields()
+        for name in Definition.model_fields:
+            field = fields[to_camel(name)] = of_revision[to_camel(name)]
+            field.source = f"revision.{name}"
+        return fields
 
 
 class AgentFilter(filters.FilterSet):
@@ -106,6 +120,27 @@ class Agents(mixins.ListModelMixin, mixins.RetrieveModelMixin, TenantViewSet):
     @action(["post"], detail=True)
     def resume(self, request: Request, **kwargs: Any) -> Response:
         return Response(AgentSerializer(registry.set_paused(self.actor, self.get_object(), False)).data)
+
+    @extend_schema(request=Rollback)
+    @action(["post"], detail=True)
+    def rollback(self, request: Request, **kwargs: Any) -> Response:
+        """Make a new revision that is like an old one. `access` and `allowedOrigins` stay as they are now."""
+        agent = registry.rollback(self.actor, self.get_object(), self.valid(Rollback)["revision"])
+        return Response(AgentSerializer(agent).data)
+
+    @extend_schema(request=None)
+    @action(["post"], detail=True, url_path="refresh-card")
+    def refresh_card(self, request: Request, **kwargs: Any) -> Response:
+        """Ask the runtime for the agent's own card again."""
+        return Response(AgentSerializer(registry.refresh_card(self.actor, self.get_object())).data)
+
+    @extend_schema(request=OpenApiTypes.OBJECT)
+    @action(["post"], detail=True, url_path="import-card")
+    def import_card(self, request: Request, **kwargs: Any) -> Response:
+        """Replace `card`. The body is a 1.0 or 0.3 card's file, as any media type, or `{"cardUrl": …}`."""
+        agent = self.get_object()
+        content = request.stream.read(importing.MAX_FILE_BYTES + 1) if request.stream else b""
+        return Response(AgentSerializer(importing.into(self.actor, agent, content)).data)
 
 
 urlpatterns = routes({"agents": Agents})
