@@ -690,6 +690,7 @@ class Migration(migrations.Migration):
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("expires_at", models.DateTimeField(verbose_name="expires")),
                 ("last_used_at", models.DateTimeField(blank=True, null=True, verbose_name="last used")),
+                ("replaced", models.BooleanField(default=False, editable=False)),
                 (
                     "user",
                     models.ForeignKey(

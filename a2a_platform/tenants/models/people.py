@@ -137,6 +137,7 @@ class ManagementKey(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField(_("expires"))
     last_used_at = models.DateTimeField(_("last used"), null=True, blank=True)
+    replaced = models.BooleanField(default=False, editable=False)
 
     def __str__(self) -> str:
         return f"{self.name} (…{self.hint})"

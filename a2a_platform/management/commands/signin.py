@@ -1,0 +1,21 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError
+
+from a2a_platform.tenants.actors import COMMAND_LINE
+from a2a_platform.tenants.signin import signin_link
+
+
+class Command(BaseCommand):
+    help = "Print a one-time link into the console."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--tenant", metavar="SLUG", help="sign in as this tenant's owner, not as the operator")
+
+    def handle(self, *, tenant: str | None, **options: Any) -> None:
+        found = COMMAND_LINE.tenants().filter(slug=tenant).first()
+        if tenant is not None and found is None:
+            raise CommandError(f"There is no tenant {tenant!r}.")
+        self.stdout.write(signin_link(COMMAND_LINE, found))

@@ -1,0 +1,65 @@
+"""What django-oauth-toolkit needs to know about our clients."""
+
+from base64 import b64decode
+from typing import Any
+from urllib.parse import unquote_plus
+
+from django.utils import timezone
+from oauth2_provider.oauth2_validators import OAuth2Validator
+from oauthlib.common import Request
+from oauthlib.oauth2 import InvalidGrantError
+from oauthlib.oauth2.rfc6749.errors import CustomOAuth2Error
+
+from a2a_platform.tenants import throttle
+from a2a_platform.tenants.models import Client, Credential, Scope
+from a2a_platform.tenants.tokens import digest
+
+TOKENS_PER_MINUTE = 1200
+
+
+class Validator(OAuth2Validator):
+    def authenticate_client(self, request: Request, *args: Any, **kwargs: Any) -> bool:
+        """A client has several secrets while it rotates them."""
+        client_id, secret = presented_credentials(request.headers.get("Authorization", ""), dict(request.decoded_body))
+        secrets = Credential.objects.filter(kind=Credential.Kind.SECRET).exclude(expires_at__lte=timezone.now())
+        found = secrets.select_related("client__tenant").filter(digest=digest(secret)).first()
+        if found is None or found.client.client_id != client_id or not found.client.is_usable(request):
+            return False
+        request.client = found.client
+        return True
+
+    def get_default_scopes(self, client_id: str, request: Request, *args: Any, **kwargs: Any) -> list[str]:
+        return request.client.scopes
+
+    def validate_scopes(self, client_id: str, scopes: list[str], client: Client, request: Request, *_: Any) -> bool:
+        """Clients ask for all that the card lists, so grant the part that this one has (RFC 6749 §3.3)."""
+        request.scopes = [scope for scope in client.scopes if scope in scopes]
+        return bool(request.scopes) and set(scopes) <= set(Scope.values)
+
+    def save_bearer_token(self, token: dict[str, Any], request: Request, *args: Any, **kwargs: Any) -> None:
+        client = request.client
+        if client.tenant.requests_per_second is not None:
+            who = (client.pk, request.user.pk if request.grant_type != "client_credentials" else None)
+            throttle.spend(throttle.bucket("tokens", *who, burst=TOKENS_PER_MINUTE // 6, per_minute=TOKENS_PER_MINUTE))
+        super().save_bearer_token(token, request, *args, **kwargs)
+        # Of two refreshes that race, the toolkit gives the second the stored token, and we store only its hash.
+        if not token["access_token"]:
+            raise InvalidGrantError(request=request)
+
+    def _validate_resource_uris(self, request: Request, resources: list[str]) -> None:
+        super()._validate_resource_uris(request, resources)
+        if not all(f"{url}/".startswith(f"{request.client.tenant.issuer}/") for url in resources):
+            description = "A resource is the URL of one of this client's tenant's agents."
+            raise CustomOAuth2Error("invalid_target", description=description, request=request)
+
+
+def presented_credentials(authorization: str, form: Any) -> tuple[str, str]:
+    """The client's id and secret, from HTTP Basic or else from the form (RFC 6749 §2.3.1)."""
+    scheme, _, encoded = authorization.partition(" ")
+    if scheme.lower() != "basic":
+        return form.get("client_id") or "", form.get("client_secret") or ""
+    try:
+        client_id, _, secret = b64decode(encoded).decode().partition(":")
+    except ValueError:
+        return "", ""
+    return unquote_plus(client_id), unquote_plus(secret)
