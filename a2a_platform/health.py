@@ -1,6 +1,7 @@
-"""/healthz: this process answers. /readyz: a task sent to it would be accepted and run."""
+"""/healthz: this process answers. /readyz: a task sent to it would be accepted and run. /metrics: Prometheus."""
 
 import asyncio
+import hmac
 import logging
 import time
 from collections.abc import Callable
@@ -12,7 +13,7 @@ from django.db import connection
 
 from a2a_platform.db.batch import Batcher
 from a2a_platform.db.threads import reconnecting
-from a2a_platform.operations import schema
+from a2a_platform.operations import monitoring, schema
 from a2a_platform.protocol import json
 
 logger = logging.getLogger(__name__)
@@ -27,7 +28,10 @@ class NotReady(Exception):
 
 def _database() -> None:
     with connection.cursor() as cursor:
-        cursor.execute("SELECT 1")
+        cursor.execute("SHOW idle_in_transaction_session_timeout" if connection.vendor == "postgresql" else "SELECT 1")
+        # We ask for it when connecting, but a pooler drops the request.
+        if cursor.fetchone() == ("0",):
+            raise NotReady("set idle_in_transaction_session_timeout to 5s for this database role")
 
 
 @cache  # Only success is remembered.
@@ -37,10 +41,7 @@ def _migrations() -> None:
 
 
 def _redis() -> None:
-    import redis
-
-    with redis.Redis.from_url(settings.REDIS_URL, socket_timeout=1, socket_connect_timeout=1, retry=None) as client:
-        client.ping()
+    monitoring.redis_client().ping()
 
 
 class Readiness:
@@ -73,6 +74,7 @@ class Readiness:
 
 
 _readiness = Readiness()
+_scrape: Batcher[None, bytes] = Batcher.in_thread(lambda scrapes: [monitoring.report()] * len(scrapes))
 
 
 async def healthz(scope: Any, receive: Any, send: Any) -> None:
@@ -88,7 +90,22 @@ async def readyz(scope: Any, receive: Any, send: Any) -> None:
     await _answer(send, 200 if ready else 503, {"ready": ready, "checks": checks})
 
 
+async def metrics(scope: Any, receive: Any, send: Any) -> None:
+    given = dict(scope["headers"]).get(b"authorization", b"")
+    if not settings.A2A_METRICS_TOKEN:
+        await _answer(send, 404, {"error": "Metrics are off. A2A_METRICS_TOKEN turns them on."})
+    elif not hmac.compare_digest(given, f"Bearer {settings.A2A_METRICS_TOKEN}".encode()):
+        await _answer(send, 401, {"error": "Send A2A_METRICS_TOKEN as a bearer token."})
+    else:
+        await _send(send, 200, await _scrape(None), b"text/plain; version=0.0.4; charset=utf-8")
+
+
 async def _answer(send: Any, status: int, body: dict[str, Any]) -> None:
-    headers = [(b"content-type", b"application/json"), (b"cache-control", b"no-store")]
+    await _send(send, status, json.dumps(body).encode(), b"application/json")
+
+
+async def _send(send: Any, status: int, body: bytes, media_type: bytes) -> None:
+    headers = [(b"content-type", media_type), (b"cache-control", b"no-store")]
+    headers += [(b"www-authenticate", b"Bearer")] if status == 401 else []
     await send({"type": "http.response.start", "status": status, "headers": headers})
-    await send({"type": "http.response.body", "body": json.dumps(body).encode()})
+    await send({"type": "http.response.body", "body": body})

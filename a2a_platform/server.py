@@ -1,5 +1,7 @@
 """Daphne, with bounded memory, a drain on SIGTERM, and less work per request. HTTP only."""
 
+# ruff: noqa: E402
+
 import asyncio
 import signal
 import socket
@@ -14,14 +16,16 @@ from twisted.internet import asyncioreactor
 # Daphne installs a reactor on import, unless it finds one.
 asyncioreactor.install(_loop := uvloop.new_event_loop())
 
-import daphne.server  # noqa: E402
-from django.conf import settings  # noqa: E402
-from twisted.internet import defer, protocol  # noqa: E402
-from twisted.logger import LogLevel, STDLibLogObserver, globalLogPublisher  # noqa: E402
+import daphne.server
+from django.conf import settings
+from twisted.internet import defer, protocol
+from twisted.logger import LogLevel, STDLibLogObserver, globalLogPublisher
 
-from a2a_platform.operations.connection import Connection  # noqa: E402
-from a2a_platform.operations.exchange import Exchange  # noqa: E402
-from a2a_platform.operations.proxies import Proxies  # noqa: E402
+from a2a_platform.operations.connection import Connection
+from a2a_platform.operations.exchange import Exchange
+from a2a_platform.operations.load import Load
+from a2a_platform.operations.proxies import Proxies
+from a2a_platform.telemetry import metrics
 
 reactor: Any = daphne.server.reactor
 
@@ -38,6 +42,7 @@ class Server(daphne.server.Server):
         super().__init__(application, endpoints=["adopted"], signal_handlers=False, ready_callable=self._listen)
         self.endpoints = []
         self.proxies = Proxies(settings.A2A_TRUSTED_PROXIES)
+        self.load = Load()
         self.running: set[asyncio.Task[None]] = set()
         self.draining = False
         self._listener = listener
@@ -53,6 +58,8 @@ class Server(daphne.server.Server):
         self._listener.close()
         for number in (signal.SIGTERM, signal.SIGINT):
             _loop.add_signal_handler(number, self.stop)
+        metrics.connections.set_function(lambda: len(self.connections))
+        metrics.requests.set_function(lambda: len(self.running))
         self._stamp_date()
         reactor.callLater(0, self._on_ready)
 

@@ -3,42 +3,47 @@
 import asyncio
 import logging
 import re
+import time
 from typing import Any
 from urllib.parse import unquote
 
 from twisted.web.http import NO_BODY_CODES, RESPONSES
 from twisted.web.http_headers import Headers
 
-from a2a_platform.operations.connection import IDLE_SECONDS, STALL_SECONDS, Connection
+from a2a_platform.operations.connection import Connection
+from a2a_platform.operations.load import PROBES, Load, count_response, overloaded
 from a2a_platform.operations.refusals import body_limit, refusal
 from a2a_platform.protocol.errors import A2AError, InternalError, TooLarge
 
 logger = logging.getLogger(__name__)
 
 _ASGI = {"version": "3.0", "spec_version": "2.3"}
-_DISCONNECT = {"type": "http.disconnect"}
 _STATUS_LINES = {code: b"HTTP/1.1 %d %s\r\n" % (code, RESPONSES.get(code, b"")) for code in range(100, 600)}
 _CONTROL = re.compile(rb"[\0\r\n]")
+# Bodies up to this size are not weighed, so that large uploads cannot crowd out ordinary calls.
+_SMALL = 64 * 1024
 
 
 class Exchange:
     """Stands in for Daphne's WebRequest, which spools bodies to files and buffers responses without bound."""
 
-    # Twisted notes `Connection: close` here. We read `persistent` instead.
+    # Twisted notes `Connection: close` here. We read the connection's `persistent` instead.
     responseHeaders = Headers()
 
     _task: asyncio.Task[None] | None = None
     _hang_up: asyncio.Event | None = None
     _writable: asyncio.Event | None = None
     _start: dict[str, Any] | None = None
-    _size = 0
-    _began = _over = _chunked = _silent = False
+    _size = _held_bytes = _held_requests = 0
+    _began = _over = _chunked = _bodiless = False
 
     def __init__(self, connection: Connection, _queued: object = None) -> None:
         self._connection = connection
+        self._load: Load = connection.server.load
         self._chunks: list[bytes] | None = []
+        self._arrived = time.monotonic()
         self.requestHeaders = Headers()
-        connection.expect_within(STALL_SECONDS)
+        connection.expect_within(connection.stall_seconds)
 
     # Twisted calls these while the request arrives.
 
@@ -47,30 +52,49 @@ class Exchange:
 
     def gotLength(self, length: int | None) -> None:
         self._target: bytes = self._connection._path
-        if length:
-            self._within_limit(length)
+        if length and length > _SMALL:
+            self._admit_bytes(length, hold=0)
 
     def handleContentChunk(self, data: bytes) -> None:
         self._size += len(data)
-        if self._chunks is not None and self._within_limit(self._size):
+        if self._size > _SMALL and not self._over:
+            self._admit_bytes(self._size, hold=len(data))
+        if self._chunks is not None:
             self._chunks.append(data)
-            self._connection.expect_within(STALL_SECONDS)
+            self._connection.credit_upload(len(data))
 
-    def _within_limit(self, size: int) -> bool:
-        limit = body_limit(self._target, size)
-        if size > limit:
-            self._refuse(TooLarge(f"The request is larger than {limit >> 20} MiB."))
-        return size <= limit
+    def _admit_bytes(self, size: int, hold: int) -> None:
+        if size > (limit := body_limit(self._target)):
+            self._refuse_early(TooLarge(f"The request body is larger than {limit >> 20} MiB."))
+        elif size - self._held_bytes > self._load.free_bytes:
+            self._refuse_early(overloaded())
+        else:
+            self._held_bytes += hold
+            self._load.free_bytes -= hold
 
-    def _refuse(self, error: A2AError) -> None:
-        self._chunks, self._over = None, True
-        self._connection.refuse(_STATUS_LINES[error.http_status] + refusal(self._target, error))
+    def _refuse_early(self, error: A2AError) -> None:
+        self._start, body = refusal(self._target, error)
+        self._chunks = None
+        self._connection.persistent = False
+        self._connection.refuse(self._head(len(body)) + body)
+        self._end()
 
     def requestReceived(self, method: bytes, target: bytes, version: bytes) -> None:
         connection = self._connection
         if connection.ended:
             return
-        path, _, query = target.partition(b"?")
+        self._bodiless = method == b"HEAD"
+        self._may_chunk = version == b"HTTP/1.1"
+        connection.expect_within()
+        connection.registerProducer(self, True)
+        admitted = self._load.free_requests > 0 or target in PROBES
+        self._held_requests = int(admitted)
+        self._load.free_requests -= self._held_requests
+        self._task = connection.server.spawn(self._run(self._scope(method, version), admitted))
+
+    def _scope(self, method: bytes, version: bytes) -> dict[str, Any]:
+        connection = self._connection
+        path, _, query = self._target.partition(b"?")
         headers = [
             (name.lower(), value)
             for name, values in self.requestHeaders.getAllRawHeaders()
@@ -81,6 +105,7 @@ class Exchange:
         if self._size and not self.requestHeaders.hasHeader(b"Content-Length"):
             # DRF takes a body without a length to be empty.
             headers.append((b"content-length", b"%d" % self._size))
+        del self.requestHeaders
         scope = {
             "type": "http",
             "asgi": _ASGI,
@@ -95,21 +120,16 @@ class Exchange:
             "client": connection.client,
             "server": connection.address,
         }
-        del self.requestHeaders
-        self._silent = method == b"HEAD"
-        self._may_chunk = version == b"HTTP/1.1"
-        connection.expect_within()
-        connection.registerProducer(self, True)
         if connection.is_proxy:
             connection.server.proxies.look_behind(scope)
-        self._task = connection.server.spawn(self._run(scope))
+        return scope
 
     # And these while the response leaves.
 
     def pauseProducing(self) -> None:
         if self._writable is None:
             self._writable = asyncio.Event()
-            self._connection.expect_within(STALL_SECONDS)
+            self._connection.expect_within(self._connection.stall_seconds)
 
     def resumeProducing(self) -> None:
         if self._writable is not None:
@@ -122,32 +142,39 @@ class Exchange:
 
     def connectionLost(self, _reason: object) -> None:
         self._end()
-        if self._task is not None:
+        if self._task is None:
+            self._release()
+        else:
             patience = self._connection.server.application_close_timeout
             timer = asyncio.get_running_loop().call_later(patience, self._task.cancel)
             self._task.add_done_callback(lambda _: timer.cancel())
 
     # The application's side.
 
-    async def _run(self, scope: dict[str, Any]) -> None:
+    async def _run(self, scope: dict[str, Any], admitted: bool) -> None:
+        connection = self._connection
         try:
-            await self._connection.server.application(scope, self._receive, self._send)
+            if admitted:
+                await connection.server.application(scope, self._receive, self._send)
         except Exception:
-            logger.exception("%s %s failed.", scope["method"], scope["raw_path"].decode("latin-1"))
+            # Not the path, which may carry a secret.
+            logger.exception("A %s request failed.", scope["method"])
         finally:
-            self._connection.server.running.discard(self._task)
+            connection.server.running.discard(self._task)
             self._task = None
+            self._release()
             if not self._over:
-                self._break_off()
+                self._answer_in_its_place(InternalError("Internal error.") if admitted else overloaded())
 
-    def _break_off(self) -> None:
-        self._end()
+    def _answer_in_its_place(self, error: A2AError) -> None:
         if self._began:
             # A clean ending would pass half an answer off as a whole one.
+            self._end()
             self._connection.loseConnection()
-            self._connection.expect_within(STALL_SECONDS)
+            self._connection.expect_within(self._connection.stall_seconds)
         else:
-            self._refuse(InternalError("Internal error."))
+            self._start, body = refusal(self._target, error)
+            self._write(body, more=False)
 
     async def _receive(self) -> dict[str, Any]:
         if self._chunks is not None:
@@ -156,37 +183,39 @@ class Exchange:
         if not self._over:
             self._hang_up = self._hang_up or asyncio.Event()
             await self._hang_up.wait()
-        return _DISCONNECT
+        return {"type": "http.disconnect"}
 
     async def _send(self, message: dict[str, Any]) -> None:
         if self._over:
-            return
-        if message["type"] == "http.response.start":
+            # An application that writes in a loop must still let others run, and be cancelled.
+            await asyncio.sleep(0)
+        elif message["type"] == "http.response.start":
             self._start = message
-            return
-        body, more = message.get("body", b""), message.get("more_body", False)
+        else:
+            self._write(message.get("body", b""), message.get("more_body", False))
+            if self._writable is not None:
+                await self._writable.wait()
+
+    def _write(self, body: bytes, more: bool) -> None:
+        connection = self._connection
         head = b"" if self._began else self._head(None if more else len(body))
-        if self._silent:
+        if self._bodiless:
             body = b""
         elif self._chunked:
             body = b"%x\r\n%b\r\n" % (len(body), body) if body else b""
             body += b"" if more else b"0\r\n\r\n"
-        connection = self._connection
         connection.write(head + body)
         if not more:
             self._end()
             connection.unregisterProducer()
-            connection.expect_within(IDLE_SECONDS)
+            connection.expect_within(connection.idle_seconds)
             connection.requestDone(self)
-        elif self._writable is not None:
-            await self._writable.wait()
 
     def _head(self, length: int | None) -> bytes:
         assert self._start is not None, "A response starts with http.response.start."
         connection, status = self._connection, self._start["status"]
         lines = [_STATUS_LINES[status], connection.server.date_line]
         framed = status in NO_BODY_CODES
-        self._silent = self._silent or framed
         for name, value in self._start.get("headers", ()):
             if _CONTROL.search(name + value):
                 raise ValueError(f"The response header {name!r} has a control character.")
@@ -200,9 +229,16 @@ class Exchange:
         if connection.server.draining or not connection.persistent:
             connection.persistent = False
             lines.append(b"connection: close\r\n")
-        lines.append(b"\r\n")
         self._start, self._began = None, True
-        return b"".join(lines)
+        self._bodiless |= status in NO_BODY_CODES
+        self._release()
+        count_response(self._target, status, self._arrived)
+        return b"".join(lines) + b"\r\n"
+
+    def _release(self) -> None:
+        self._load.free_requests += self._held_requests
+        self._load.free_bytes += self._held_bytes
+        self._held_requests = self._held_bytes = 0
 
     def _end(self) -> None:
         self._over = True

@@ -1,13 +1,18 @@
 """What every long-running process does as it starts."""
 
 import gc
+import logging
 import resource
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 
+from a2a_platform.operations import monitoring
 
-def tune() -> None:
+
+def settle_in() -> None:
+    logging.captureWarnings(True)
+    monitoring.keep_sharing()
     # Each open stream is a descriptor, and the usual soft limit is 1,024.
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):

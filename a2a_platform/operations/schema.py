@@ -1,5 +1,8 @@
 """The state of the database's tables."""
 
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
 from django.core.management import CommandError, call_command
 from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
@@ -14,15 +17,22 @@ def is_current() -> bool:
 
 def migrate() -> None:
     try:
-        if is_current():
-            return
-        if connection.vendor == "postgresql":
-            # Several hosts may start at once. Closing the connection gives the lock back.
-            with connection.cursor() as cursor:
-                cursor.execute("SELECT pg_advisory_lock(%s)", [_ADVISORY_LOCK])
-                cursor.execute("SET idle_in_transaction_session_timeout = 0")
-        call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+        if not is_current():
+            with _alone():
+                call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
     except OperationalError as error:
         raise CommandError(f"Cannot use the database: {error}") from None
     finally:
         connection.close()
+
+
+@contextmanager
+def _alone() -> Iterator[None]:
+    """Several hosts may start at once. The lock is a transaction's, since a pooler would mislay a session's."""
+    with closing(connection.copy()) as holder:
+        if holder.vendor == "postgresql":
+            with holder.cursor() as cursor:
+                cursor.execute("BEGIN")
+                cursor.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+                cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_ADVISORY_LOCK])
+        yield

@@ -15,12 +15,18 @@ from django.core.exceptions import RequestAborted
 from django.core.handlers.asgi import ASGIHandler
 from django.http import FileResponse, HttpResponse
 
+from a2a_platform.operations.load import overloaded
+from a2a_platform.web.consumer import status_body
+
 _threads = ThreadPoolExecutor(8, thread_name_prefix="view")
+# Views are much slower than the A2A endpoints, so far fewer may wait.
+_MOST_WAITING = 256
 
 
 class Views(ASGIHandler):
     def __init__(self) -> None:
         self.load_middleware(is_async=False)
+        self._waiting = 0
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         try:
@@ -28,11 +34,21 @@ class Views(ASGIHandler):
         except RequestAborted:
             return
         with body:
-            response = await sync_to_async(self._respond, thread_sensitive=False, executor=_threads)(scope, body)
+            response = await self._take_turn(scope, body)
             if response.streaming:
                 await self._stream(response, receive, send)
             else:
                 await self.send_response(response, send)
+
+    async def _take_turn(self, scope: Any, body: IO[bytes]) -> Any:
+        if self._waiting >= _MOST_WAITING:
+            error = overloaded()
+            return HttpResponse(status_body(error), "application/json", error.http_status, headers=error.headers)
+        self._waiting += 1
+        try:
+            return await sync_to_async(self._respond, thread_sensitive=False, executor=_threads)(scope, body)
+        finally:
+            self._waiting -= 1
 
     def _respond(self, scope: Any, body: IO[bytes]) -> Any:
         signals.request_started.send(sender=type(self), scope=scope)

@@ -8,7 +8,7 @@ import dj_database_url
 from a2a_platform.operations import data_folder
 from a2a_platform.protocol.json import MAX_BODY_BYTES
 from a2a_platform.settings.console import CONSOLE_APPS, CONSOLE_MIDDLEWARE
-from a2a_platform.settings.environment import A2A_CLUSTER, A2A_PUBLIC_URL, DATABASE_URL, listed
+from a2a_platform.settings.environment import A2A_CLUSTER, DATABASE_URL, listed
 from a2a_platform.settings.identity import IDENTITY_MIDDLEWARE
 
 SECRET_KEY = os.environ.get("A2A_SECRET_KEY", "").strip() or data_folder.secret_key()
@@ -16,8 +16,6 @@ SECRET_KEY_FALLBACKS = listed("A2A_SECRET_KEY_FALLBACKS")
 
 # Tenants bring host names of their own, and no advertised URL is taken from the Host header.
 ALLOWED_HOSTS = ["*"]
-CSRF_TRUSTED_ORIGINS = [A2A_PUBLIC_URL]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = A2A_PUBLIC_URL.startswith("https:")
 
 ROOT_URLCONF = "a2a_platform.urls"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
@@ -29,18 +27,6 @@ WHITENOISE_USE_FINDERS = True
 
 # The server refuses larger bodies before Django sees them.
 DATA_UPLOAD_MAX_MEMORY_SIZE = MAX_BODY_BYTES
-
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"text": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "text"}},
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {
-        "django": {"level": "ERROR"},
-        **{name: {"level": "INFO"} for name in ("a2a_platform", "agents", "tasks")},
-    },
-}
 
 INSTALLED_APPS = [
     *CONSOLE_APPS,
@@ -91,7 +77,9 @@ TEMPLATES = [
 
 if A2A_CLUSTER:
     # Every thread that uses the database belongs to a small pool, and keeps its connection.
-    _database = dj_database_url.parse(DATABASE_URL, conn_max_age=None, conn_health_checks=True)
+    _database = dj_database_url.parse(
+        DATABASE_URL, conn_max_age=None, conn_health_checks=True, disable_server_side_cursors=True
+    )
     _given = _database.get("OPTIONS", {})
     _database["OPTIONS"] = {
         "application_name": "a2a-platform",
@@ -101,8 +89,9 @@ if A2A_CLUSTER:
         "keepalives_interval": 2,
         "keepalives_count": 3,
         "tcp_user_timeout": 10_000,
-        "prepare_threshold": 0,
         **_given,
+        # PgBouncer before 1.21 cannot follow prepared statements, and needs `?prepare_threshold=off`.
+        "prepare_threshold": None if _given.get("prepare_threshold") == "off" else 0,
         # Shorter than a lease, so that a frozen worker's row locks go before its tasks are taken over.
         "options": f"-c idle_in_transaction_session_timeout=5s {_given.get('options', '')}".strip(),
     }

@@ -1,7 +1,6 @@
 """What the operator sets, and the shape that follows from it."""
 
 import os
-from ipaddress import ip_network
 from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
@@ -31,17 +30,17 @@ def _url(name: str, *schemes: str) -> str:
     text = os.environ.get(name, "").strip()
     if text and text.partition("://")[0] not in schemes:
         raise ImproperlyConfigured(f"{name} must start with {' or '.join(f'{scheme}://' for scheme in schemes)}.")
+    try:
+        urlsplit(text).port  # noqa: B018
+    except ValueError:
+        raise ImproperlyConfigured(f"{name} is not a valid URL. Percent-encode any / # or ? in a password.") from None
     return text
 
 
 def _public_url() -> str:
     text = (_url("A2A_PUBLIC_URL", "https", "http") or data_folder.last_url() or "http://127.0.0.1:8000").rstrip("/")
-    try:
-        parts = urlsplit(text)
-        valid = parts.hostname and parts.port != 0 and not (parts.path or parts.query or parts.fragment)
-    except ValueError:
-        valid = False
-    if not valid or "@" in text:
+    parts = urlsplit(text)
+    if not parts.hostname or parts.path or parts.query or parts.fragment or "@" in text:
         raise ImproperlyConfigured("A2A_PUBLIC_URL must be a scheme and a host, such as https://agents.example.com.")
     return text
 
@@ -62,10 +61,3 @@ if not A2A_CLUSTER:
 A2A_PUBLIC_URL = _public_url()
 A2A_AGENT_MODULES = listed("A2A_AGENT_MODULES")
 A2A_OUTBOUND_ALLOW = listed("A2A_OUTBOUND_ALLOW")
-
-try:
-    A2A_TRUSTED_PROXIES = [ip_network(item, strict=False) for item in listed("A2A_TRUSTED_PROXIES")]
-except ValueError as _error:
-    raise ImproperlyConfigured(f"A2A_TRUSTED_PROXIES takes addresses and CIDRs: {_error}.") from None
-
-A2A_DRAIN_SECONDS = number("A2A_DRAIN_SECONDS", 20)

@@ -14,7 +14,7 @@ _MOST_PER_ROLE = 2
 
 class Command(BaseCommand):
     help = "Migrate, then run everything on this machine, restarting whatever stops."
-    requires_system_checks = []
+    requires_system_checks = ["startup"]
 
     def add_arguments(self, parser: CommandParser) -> None:
         listening.add_arguments(parser)

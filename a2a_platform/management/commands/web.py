@@ -13,7 +13,7 @@ from a2a_platform.operations import data_folder, lifeline, listening, process
 
 class Command(BaseCommand):
     help = "Serve HTTP: one role of a cluster."
-    requires_system_checks = []
+    requires_system_checks = ["startup"]
 
     def add_arguments(self, parser: CommandParser) -> None:
         listening.add_arguments(parser)
@@ -44,5 +44,5 @@ class Command(BaseCommand):
         with ExitStack() as afterwards:
             if not settings.A2A_CLUSTER:
                 afterwards.enter_context(process.running_worker())
-            process.tune()
+            process.settle_in()
             Server(application, listener, on_ready=lifeline.announce_ready, on_drain=shutdown.stopping.set).run()

@@ -9,7 +9,7 @@ from a2a_platform.operations import lifeline, process
 
 class Command(BaseCommand):
     help = "Run tasks: one role of a cluster."
-    requires_system_checks = []
+    requires_system_checks = ["startup"]
 
     def handle(self, **_: Any) -> None:
         if not find_spec("a2a_platform.celery"):
@@ -28,6 +28,6 @@ class Command(BaseCommand):
             redirect_stdouts=False,
         )
         with process.running_worker():
-            process.tune()
+            process.settle_in()
             lifeline.announce_ready()
             doorbell.start()

@@ -1,0 +1,104 @@
+"""The whole installation's metrics, from whichever web process is asked.
+
+In a cluster each process leaves its own in Redis every few seconds, so workers need no port and one scrape of the
+load balancer sees every host. Each series has a `process` label, so a restart is a new series and not a drop.
+"""
+
+import json
+import logging
+import os
+import socket
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from types import SimpleNamespace
+from typing import Any
+
+from django.conf import settings
+from prometheus_client import Metric, generate_latest
+
+from a2a_platform.db.threads import OUTAGES, reconnecting
+from a2a_platform.telemetry import metrics
+
+logger = logging.getLogger(__name__)
+
+_EVERY_SECONDS = 5
+_INDEX = "a2a:metrics"
+_PROCESS = f"{socket.gethostname()}:{os.getpid()}"
+
+
+@cache
+def redis_client() -> Any:
+    import redis
+
+    return redis.Redis.from_url(settings.REDIS_URL, socket_timeout=1, socket_connect_timeout=1)
+
+
+def keep_sharing() -> None:
+    def share() -> None:
+        from redis import RedisError
+
+        while True:
+            with suppress(RedisError):
+                _share(_snapshot())
+            time.sleep(_EVERY_SECONDS)
+
+    if settings.A2A_CLUSTER:
+        threading.Thread(target=share, name="metrics", daemon=True).start()
+
+
+def report() -> bytes:
+    """Prometheus's text format. What cannot be reached is left out: an outage is when the rest is needed most."""
+    families: dict[str, Metric] = {}
+    for snapshot in _snapshots():
+        for name, documentation, kind, samples in snapshot:
+            family = families.setdefault(name, Metric(name, documentation, kind))
+            for sample in samples:
+                family.add_sample(*sample)
+    found = list(families.values())
+    with suppress(*OUTAGES):
+        found += reconnecting(lambda: list(_stored()))
+    return generate_latest(SimpleNamespace(collect=lambda: found))
+
+
+def _snapshot() -> list[Any]:
+    return [
+        (
+            family.name,
+            family.documentation,
+            family.type,
+            [
+                (sample.name, {**sample.labels, "process": _PROCESS}, sample.value)
+                for sample in family.samples
+                if not sample.name.endswith("_created")
+            ],
+        )
+        for family in metrics.registry.collect()
+    ]
+
+
+def _share(snapshot: list[Any]) -> None:
+    key = f"{_INDEX}:{_PROCESS}"
+    redis_client().pipeline().set(key, json.dumps(snapshot), ex=3 * _EVERY_SECONDS).sadd(_INDEX, key).execute()
+
+
+def _snapshots() -> list[Any]:
+    own = _snapshot()
+    if settings.A2A_CLUSTER:
+        from redis import RedisError
+
+        with suppress(RedisError):
+            # Or the next scrape, through another process, would see our counters go backwards.
+            _share(own)
+            keys = sorted(redis_client().smembers(_INDEX))
+            found = dict(zip(keys, redis_client().mget(keys), strict=True))
+            if gone := [key for key in keys if found[key] is None]:
+                redis_client().srem(_INDEX, *gone)
+            return [json.loads(text) for text in found.values() if text]
+    return [own]
+
+
+def _stored() -> Iterator[Metric]:
+    yield from ()
