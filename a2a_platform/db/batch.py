@@ -8,6 +8,7 @@ import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import Context
 from functools import partial
 from typing import Generic, TypeVar
 
@@ -45,7 +46,7 @@ class Batcher(Generic[Item, Result]):
         queue = self._queues.get(loop)
         if queue is None:
             queue = self._queues[loop] = deque()
-            task = loop.create_task(self._drain(loop))
+            task = loop.create_task(self._drain(loop), context=Context())
             self._draining.add(task)
             task.add_done_callback(self._draining.discard)
         future: asyncio.Future[Result] = loop.create_future()

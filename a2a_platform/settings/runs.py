@@ -1,1 +1,48 @@
-"""How tasks run."""
+"""How tasks run: doorbells, live events, leases and stored files."""
+
+import os
+from typing import Any
+
+from a2a_platform.settings.environment import A2A_CLUSTER, A2A_DATA_DIR, REDIS_URL
+
+A2A_LEASE_SECONDS = float(os.environ.get("A2A_LEASE_SECONDS") or 10)
+A2A_GRACE_SECONDS = float(os.environ.get("A2A_GRACE_SECONDS") or 25)
+A2A_SILENCE_SECONDS = float(os.environ.get("A2A_SILENCE_SECONDS") or 60)
+A2A_WORKER_RUNS = int(os.environ.get("A2A_WORKER_RUNS") or 2000)
+
+_TIMEOUTS = {"socket_connect_timeout": 2, "socket_keepalive": True}
+
+CELERY_BROKER_URL = REDIS_URL if A2A_CLUSTER else "memory://"
+# A message only says that there is work, and the sweep makes up for a lost one, so none is acknowledged or retried.
+CELERY_BROKER_TRANSPORT_OPTIONS = {"ack_emulation": False, "max_retries": 0, "socket_timeout": 5, **_TIMEOUTS}
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
+CELERY_TASK_ALWAYS_EAGER = not A2A_CLUSTER
+CELERY_TASK_DEFAULT_QUEUE = "a2a"
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_TASK_PUBLISH_RETRY = False
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+CELERY_WORKER_PREFETCH_MULTIPLIER = 0
+CELERY_WORKER_REDIRECT_STDOUTS = False
+
+CHANNEL_LAYERS: dict[str, Any] = {"default": {"BACKEND": "a2a_platform.db.layer.InProcessLayer"}}
+if A2A_CLUSTER:
+    CHANNEL_LAYERS["default"] = {
+        "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
+        "CONFIG": {"hosts": [{"address": REDIS_URL, **_TIMEOUTS}]},
+    }
+
+STORAGES: dict[str, Any] = {
+    "default": {"BACKEND": "tasks.files.folder.FolderStorage", "OPTIONS": {"location": A2A_DATA_DIR / "storage"}},
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
+if _bucket := os.environ.get("A2A_S3_BUCKET"):
+    STORAGES["default"] = {
+        "BACKEND": "tasks.files.bucket.BucketStorage",
+        "OPTIONS": {
+            "bucket_name": _bucket,
+            "endpoint_url": os.environ.get("A2A_S3_ENDPOINT") or None,
+            "max_memory_size": 8 * 1024 * 1024,
+        },
+    }

@@ -1,7 +1,9 @@
 """The base of every endpoint that is served ahead of Django's middleware."""
 
+import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, ClassVar
 from urllib.parse import parse_qsl
@@ -81,10 +83,26 @@ class HttpConsumer(AsyncConsumer):
                     return b"".join(chunks)
         raise TooLarge(f"The request body is larger than {json.MAX_BODY_BYTES >> 20} MiB.")
 
-    async def hung_up(self) -> None:
-        """Returns when the client has gone."""
-        while (await self.receive())["type"] != "http.disconnect":
-            pass
+    @contextmanager
+    def while_connected(self) -> Iterator[None]:
+        """Raises Disconnected from the block as soon as the client goes."""
+        request = asyncio.current_task()
+        assert request
+
+        async def watch() -> None:
+            while (await self.receive())["type"] != "http.disconnect":
+                pass
+            request.cancel()
+
+        watcher = asyncio.create_task(watch())
+        try:
+            yield
+        except asyncio.CancelledError:
+            if watcher.done() and not request.uncancel():
+                raise Disconnected from None
+            raise
+        finally:
+            watcher.cancel()
 
     async def start(self, status: int, headers: Mapping[str, str]) -> None:
         self.started = True

@@ -1,0 +1,125 @@
+"""Just enough of each dialect to write the hottest statements once, for PostgreSQL and SQLite alike.
+
+A batch travels as one JSON parameter, so a statement's text does not depend on the batch's size and PostgreSQL can
+prepare it. Everything that is not hot uses the ORM.
+"""
+
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+from weakref import WeakSet
+
+from django.db import connection, connections, models, transaction
+
+from a2a_platform.protocol import json
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_POSTGRES = connection.vendor == "postgresql"
+_tuned: WeakSet[Any] = WeakSet()
+
+FOR_UPDATE = "FOR NO KEY UPDATE" if _POSTGRES else ""
+
+
+def rows(parameter: str, model: type[models.Model], columns: Sequence[str]) -> str:
+    """A table named `new`, from a parameter that is a JSON list of objects with these of the model's columns."""
+    fields = {field.column: field for field in model._meta.concrete_fields}
+    if _POSTGRES:
+        typed = ", ".join(f'"{name}" {fields[name].cast_db_type(connection)}' for name in columns)
+        return f"json_to_recordset(%({parameter})s::json) AS new({typed})"
+    picked = []
+    for name in columns:
+        value = f"json_extract(value, '$.{name}')"
+        if isinstance(fields[name], models.DateTimeField):
+            value = f"replace(rtrim({value}, 'Z'), 'T', ' ')"
+        picked.append(f'{value} AS "{name}"')
+    return f"(SELECT {', '.join(picked)} FROM json_each(%({parameter})s)) AS new"
+
+
+def insert(parameter: str, model: type[models.Model], columns: Sequence[str], where: str = "true") -> str:
+    names = ", ".join(f'"{name}"' for name in columns)
+    return f"INSERT INTO {model._meta.db_table} ({names}) SELECT * FROM {rows(parameter, model, columns)} WHERE {where}"
+
+
+def among(parameter: str) -> str:
+    """Follows a UUID column, to match it against a parameter that is a JSON list."""
+    if _POSTGRES:
+        return f"= ANY(ARRAY(SELECT json_array_elements_text(%({parameter})s::json)::uuid))"
+    return f"IN (SELECT value FROM json_each(%({parameter})s))"
+
+
+def joined(query: str, separator: str) -> str:
+    """The `item` column of an ordered query, as one string; NULL if there are no rows."""
+    function = "string_agg" if _POSTGRES else "group_concat"
+    return f"(SELECT {function}(CAST(item AS TEXT), '{separator}') FROM ({query}) AS items)"
+
+
+def moment(value: datetime | str | None) -> Any:
+    """A time that raw SQL returned, with the zone that SQLite drops."""
+    if isinstance(value, str):
+        value = datetime.fromisoformat(value)
+    return value.replace(tzinfo=UTC) if value and not value.tzinfo else value
+
+
+def hot(function: Callable[[T], R]) -> Callable[[T], R]:
+    """For a function with a connection to itself: its statements are prepared once, and always go by index.
+
+    Otherwise a plan made while a table was empty would scan it until the next ANALYZE. Bitmap scans are off because
+    they do not prune the dead entries that a queue leaves in its index.
+    """
+
+    def tuned(argument: T) -> R:
+        if _POSTGRES and (raw := _raw()) not in _tuned:
+            with connection.cursor() as cursor:
+                cursor.execute(
+                    "SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off;"
+                    "SET plan_cache_mode = force_generic_plan"
+                )
+            _tuned.add(raw)
+        return function(argument)
+
+    return tuned
+
+
+def _raw() -> Any:
+    wrapper = connections["default"]
+    if wrapper.connection is None:
+        wrapper.ensure_connection()
+    return wrapper.connection
+
+
+def fetch(statement: str, **parameters: Any) -> list[tuple[Any, ...]]:
+    """Lists go as JSON."""
+    values = {name: json.dumps(value) if isinstance(value, list) else value for name, value in parameters.items()}
+    if not _POSTGRES:
+        with connection.cursor() as portable:
+            portable.execute(statement, values)
+            return portable.fetchall()
+    import psycopg
+
+    raw = _raw()
+    # Django's own cursor binds parameters in Python, and cannot prepare.
+    with connection.wrap_database_errors, psycopg.Cursor(raw) as cursor:
+        cursor.execute(statement, values, prepare=raw in _tuned)
+        return cursor.fetchall() if cursor.rownumber is not None else []
+
+
+def guarded(guard: str, statements: Sequence[str], **parameters: Any) -> list[tuple[Any, ...]]:
+    """Run `guard`, which returns a column `id`, and then statements that see its rows as the table `won`.
+
+    All commit together, and the last one's rows are returned. On PostgreSQL it is a single statement, so a process
+    that freezes cannot be left holding its locks.
+    """
+    if _POSTGRES:
+        steps = "".join(f", step{number} AS ({step})" for number, step in enumerate(statements[:-1]))
+        return fetch(f"WITH won AS ({guard}){steps} {statements[-1]}", **parameters)
+    parameters = {name: json.dumps(value) if isinstance(value, list) else value for name, value in parameters.items()}
+    with transaction.atomic(savepoint=False):
+        won = [row[0] for row in fetch(guard, **parameters)]
+        prefix = "WITH won(id) AS (SELECT value FROM json_each(%(won)s)) "
+        return [fetch(prefix + statement, won=won, **parameters) for statement in statements][-1]
+
+
+def byte_length(column: str) -> str:
+    return f"octet_length({column})" if _POSTGRES else f"length(CAST({column} AS BLOB))"

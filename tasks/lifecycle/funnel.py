@@ -1,0 +1,121 @@
+"""The one way in which a task changes: as a Draft, saved if its row is still as it was read, and then announced.
+
+A worker remembers the rows that it holds and saves them without reading (`save`). Everyone else, and a worker whose
+memory turns out stale, reads under a lock first (`change`, or `locked` from blocking code).
+"""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import partial
+from typing import Any, TypeVar
+
+from django.db import transaction
+
+from a2a_platform.db import sql
+from a2a_platform.db.batch import Batcher
+from a2a_platform.protocol.errors import A2AError, TaskNotFound
+from a2a_platform.protocol.ids import is_id
+from tasks.lifecycle import news, store
+from tasks.lifecycle.draft import Draft, Pending, now
+from tasks.models import Task
+
+T = TypeVar("T")
+# It may use the ORM, may be run again, and raises an A2AError only before it has changed anything.
+Change = Callable[[Draft], T]
+
+REPEAT_WINDOW = timedelta(hours=24)
+
+
+@dataclass(slots=True)
+class NewTask:
+    draft: Draft
+    message: str
+    request: str
+    fingerprint: str | None = None
+    # Writes rows that must commit together with the task.
+    then: Callable[[Draft], None] | None = None
+
+
+def create_many(tasks: list[NewTask]) -> list[str]:
+    """Returns each task's id, which is another's if that has the same fingerprint."""
+    with transaction.atomic() if any(task.then for task in tasks) else nullcontext():
+        created = _insert(tasks)
+        ids = [task.draft.id if task.draft.id in created else _repeated(task, created) for task in tasks]
+        for task in tasks:
+            if task.then and task.draft.id in created:
+                task.then(task.draft)
+    transaction.on_commit(partial(news.created, any(task.draft.has_push for task in tasks)))
+    return ids
+
+
+def _insert(tasks: list[NewTask]) -> set[str]:
+    for task in tasks:
+        task.draft.size = task.draft.inline_size = len(task.message) + len(task.request)
+    return store.insert(
+        [(t.draft, {"message": t.message, "request": t.request, "fingerprint": t.fingerprint}) for t in tasks]
+    )
+
+
+def _repeated(task: NewTask, created: set[str]) -> str:
+    if task.fingerprint is None:
+        return task.draft.id
+    same = Task.objects.filter(fingerprint=task.fingerprint)
+    same.filter(created_at__lt=now() - REPEAT_WINDOW).update(fingerprint=None)
+    created |= _insert([task])
+    return same.values_list("id", flat=True).first() or task.draft.id
+
+
+def locked_many(changes: list[tuple[str, Change[Any]]]) -> list[Any]:
+    """Each change's result, or the A2AError that it raised."""
+    results = []
+    with transaction.atomic():
+        drafts = store.lock([task_id for task_id, _ in changes if is_id(task_id)])
+        before = {task_id: store.changing_values(draft) for task_id, draft in drafts.items()}
+        for task_id, change in changes:
+            try:
+                if task_id not in drafts:
+                    raise TaskNotFound
+                results.append(change(drafts[task_id]))
+            except A2AError as refusal:
+                results.append(refusal)
+        changed = [d for d in drafts.values() if d.pending != Pending() or store.changing_values(d) != before[d.id]]
+        if changed:
+            _save(changed)
+    return results
+
+
+def locked(task_id: str, change: Change[T]) -> T:
+    """Blocking. Raises TaskNotFound, or what the change raises."""
+    (result,) = locked_many([(task_id, change)])
+    if isinstance(result, A2AError):
+        raise result
+    return result  # type: ignore[no-any-return]
+
+
+def _save(drafts: list[Draft]) -> list[bool]:
+    won = store.save(drafts)
+    saved = [draft for draft in drafts if draft.id in won]
+    transaction.on_commit(news.of(saved).spread)
+    for draft in saved:
+        store.mark_saved(draft)
+    return [draft.id in won for draft in drafts]
+
+
+def _save_distinct(drafts: list[Draft]) -> list[bool]:
+    """A run that lost its task and the run that gained it can meet in one batch; the later fence is the live one."""
+    newest = {draft.id: draft for draft in sorted(drafts, key=lambda draft: draft.version)}
+    won = dict(zip(newest, _save(list(newest.values())), strict=True))
+    return [newest[draft.id] is draft and won[draft.id] for draft in drafts]
+
+
+create: Batcher[NewTask, str] = Batcher.in_thread(sql.hot(create_many))
+save: Batcher[Draft, bool] = Batcher.in_thread(sql.hot(_save_distinct))
+_change: Batcher[tuple[str, Change[Any]], Any] = Batcher.in_thread(sql.hot(locked_many))
+
+
+async def change(task_id: str, change: Change[T], size: int = 0) -> T:
+    """As `locked`, sharing a transaction with the changes that arrive beside it."""
+    result: T = await _change((task_id, change), size)
+    return result

@@ -1,0 +1,101 @@
+"""The journal's rows, and how a wait is settled from outside its run."""
+
+from dataclasses import replace
+from typing import Any
+
+from a2a_platform.db import sql
+from a2a_platform.protocol import json
+from a2a_platform.protocol.errors import UnsupportedOperation
+from a2a_platform.protocol.ids import derived_id
+from a2a_platform.protocol.types import Message, TaskState
+from a2a_platform.sdk.host import Entry
+from a2a_platform.tenants import vault
+from tasks.files import storage
+from tasks.lifecycle.draft import Draft, now
+from tasks.models import Event, Task
+
+_SELECT = """
+    SELECT CAST(task_id AS TEXT), sealed, CAST(file AS TEXT), value, check_value,
+        "key", parent, kind, name, state, started, ended, due, attempts
+    FROM tasks_journalentry WHERE task_id
+"""
+
+
+def storable(text: str) -> str:
+    """For text that only people read: PostgreSQL refuses NUL, and UTF-8 half a surrogate pair."""
+    return text.replace("\0", "\\0").encode(errors="backslashreplace").decode()
+
+
+def write(draft: Draft, entry: Entry, value: str, file: str | None = None) -> None:
+    """`value` is the entry's as JSON, unless it went to `file`."""
+    secret = entry.kind == "auth" and entry.state == "done"
+    draft.size += len(value)
+    draft.pending.entries[entry.key] = {
+        "task_id": draft.id,
+        "key": entry.key,
+        "parent": entry.parent,
+        "kind": entry.kind,
+        "name": storable(entry.name),
+        "state": entry.state,
+        "started": entry.started,
+        "ended": entry.ended,
+        "due": entry.due,
+        "attempts": entry.attempts,
+        "check_value": entry.check,
+        "value": "" if secret else value,
+        "sealed": vault.seal(value) if secret else None,
+        "file": file,
+    }
+
+
+def _to_entry(row: tuple[Any, ...]) -> Entry:
+    _, sealed, file, value, check, *plain = row
+    document = vault.unseal(sealed) if sealed else storage.read_whole(file) if file else value
+    return Entry(*plain, json.loads(document), check)  # type: ignore[call-arg]
+
+
+def read_all(task_ids: list[str]) -> list[list[Entry]]:
+    found: dict[str, list[Entry]] = {task_id: [] for task_id in task_ids}
+    for row in sql.fetch(f"{_SELECT} {sql.among('ids')}", ids=task_ids):
+        found[row[0]].append(_to_entry(row))
+    return [found[task_id] for task_id in task_ids]
+
+
+def read(task_id: str, key: str) -> Entry | None:
+    rows = sql.fetch(f'{_SELECT} = %(task)s AND "key" = %(key)s', task=task_id, key=key)
+    return _to_entry(rows[0]) if rows else None
+
+
+def open_wait(draft: Draft, key: str) -> Entry | None:
+    """The wait, if nothing has settled it, in this transaction either. The draft is locked."""
+    entry = None if draft.finished or key in draft.pending.entries else read(draft.id, key)
+    return entry if entry and entry.state == "waiting" else None
+
+
+def settle(draft: Draft, entry: Entry, state: Any, value: str = "null", inbound: str = "") -> None:
+    """An answer commits together with WORKING."""
+    write(draft, replace(entry, state=state, ended=now().timestamp()), value)
+    if draft.question == entry.key:
+        draft.question = ""
+        draft.set_status(TaskState.WORKING, inbound=inbound)
+    draft.wake()
+
+
+def answer(draft: Draft, message: Message) -> bool:
+    """Give a caller's message to the open question. False if the task has had this message before."""
+    inbound_id = derived_id(draft.id, message.message_id)
+    if inbound_id in draft.pending.inbound_ids.values() or Event.objects.filter(inbound_id=inbound_id).exists():
+        return False
+    first = Task.objects.values_list("message", flat=True).get(id=draft.id)
+    if json.loads(first)["messageId"] == message.message_id:
+        return False
+    if draft.finished:
+        raise UnsupportedOperation("The task has ended. Start a new task in its context.")
+    entry = open_wait(draft, draft.question) if draft.question else None
+    if entry is None:
+        raise UnsupportedOperation("The task is working. Wait for its question, or start a new task in its context.")
+    stamped = draft.stamp(message)
+    # A credential never appears in the history.
+    settle(draft, entry, "done", stamped, "" if entry.kind == "auth" else stamped)
+    draft.pending.inbound_ids[draft.head] = inbound_id
+    return True

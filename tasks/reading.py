@@ -1,0 +1,66 @@
+"""Tasks as they stand, or stood at some event."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from a2a_platform.db import sql
+from a2a_platform.db.batch import Batcher
+from a2a_platform.protocol import json
+from a2a_platform.protocol.ids import is_id
+from a2a_platform.protocol.types import TERMINAL
+from tasks.lifecycle import log
+from tasks.lifecycle.log import Snapshot
+
+_ARTIFACTS = sql.joined("SELECT body AS item FROM tasks_artifact WHERE task_id = task.id ORDER BY position", ",")
+_SELECT = f"""
+    SELECT CAST(id AS TEXT), agent_id, owner, client_id, announced, head,
+        context_id, created_at, state, status, message, history, CASE WHEN %(artifacts)s THEN {_ARTIFACTS} END
+    FROM tasks_task AS task WHERE id {sql.among("ids")}
+"""
+
+
+class Wanted(NamedTuple):
+    id: str
+    as_of: int | None = None
+
+
+@dataclass(slots=True)
+class Stored:
+    """A snapshot, with whose task it is and how far its log goes."""
+
+    agent_id: int
+    owner: str
+    client_id: int | None
+    announced: bool
+    head: int
+    snapshot: Snapshot
+
+
+def read_many(wanted: list[Wanted], *, artifacts: bool = True) -> list[Stored | None]:
+    """Blocking. It does not check who is asking."""
+    ids = [item.id for item in wanted if is_id(item.id)]
+    rows = {row[0]: row for row in sql.fetch(_SELECT, ids=ids, artifacts=artifacts)}
+    return [_stored(rows[item.id], item.as_of, artifacts) if item.id in rows else None for item in wanted]
+
+
+def _stored(row: tuple[Any, ...], as_of: int | None, artifacts: bool) -> Stored:
+    task_id, agent_id, owner, client_id, announced, head = row[:6]
+    context_id, created_at, state, status, message, history, finished_artifacts = row[6:]
+    seq = min(as_of or head, head)
+    if seq == head and state in TERMINAL:
+        messages = [message, *history.split("\n")] if history else [message]
+        snapshot = Snapshot(task_id, context_id, head, state, status, messages, {}, finished_artifacts or "")
+    else:
+        snapshot = Snapshot.at_creation(task_id, context_id, sql.moment(created_at), message)
+        snapshot.apply(log.read(task_id, 1, seq, artifacts=artifacts))
+        snapshot.seq = seq
+    return Stored(agent_id, owner, client_id, bool(announced), head, snapshot)
+
+
+def as_wire(task_ids: list[str]) -> list[dict[str, Any]]:
+    """Blocking. For handlers, which get references to stored files and not links that would expire in the journal."""
+    found = [stored.snapshot for stored in read_many([Wanted(task_id) for task_id in task_ids]) if stored]
+    return [json.loads(snapshot.render(None, snapshot.artifacts_json())) for snapshot in found]
+
+
+read: Batcher[Wanted, Stored | None] = Batcher.in_thread(sql.hot(read_many))
