@@ -61,7 +61,7 @@ def _prepare(command: str) -> None:
             sys.exit(f"`{command}` is one role of a cluster. Set DATABASE_URL and REDIS_URL, or run `up`.")
         if not (os.environ.get("A2A_SECRET_KEY", "").strip() or lifeline.supervised):
             sys.exit(f"`{command}` needs A2A_SECRET_KEY, the same on every host.")
-    if command in ("up", "web") and not os.environ.get("A2A_PUBLIC_URL"):
+    if command in ("up", "demo", "web") and not os.environ.get("A2A_PUBLIC_URL"):
         parser = argparse.ArgumentParser(prog=f"a2a-platform {command}", add_help=False)
         listening.add_arguments(parser)
         address, _ = parser.parse_known_args(sys.argv[2:])
@@ -73,7 +73,7 @@ def _arrange_imports() -> None:
     here = os.getcwd()
     if here not in sys.path:
         sys.path.append(here)
-    if not lifeline.supervised and sys.argv[1:2] in (["up"], ["web"], ["worker"]):
+    if not lifeline.supervised and sys.argv[1:2] in (["up"], ["demo"], ["web"], ["worker"]):
         for name in ("agents", "tasks"):
             _report_namesakes(name)
     if sys.path[0] != _ROOT and any(_namesake(name, sys.path) for name in ("agents", "tasks")):

@@ -9,6 +9,9 @@ from pathlib import Path
 
 from django.core.exceptions import ImproperlyConfigured
 
+# Holds where the server last ran, so that other commands print links that work.
+LAST_URL = "public-url"
+
 
 def path() -> Path:
     return Path(os.environ.get("A2A_DATA_DIR") or ".data").expanduser().resolve()
@@ -42,16 +45,15 @@ def secret_key() -> str:
     return file.read_text().strip()
 
 
-def last_url() -> str:
-    """Where the server last ran, so that other commands print links that work."""
+def read(name: str) -> str:
     try:
-        return (path() / "public-url").read_text().strip()
+        return (path() / name).read_text().strip()
     except OSError:
         return ""
 
 
-def remember_url(url: str) -> None:
-    _write(path() / "public-url", url, os.replace)
+def write(name: str, text: str) -> None:
+    _write(path() / name, text, os.replace)
 
 
 def _write(file: Path, text: str, publish: Callable[[str, Path], None]) -> None:

@@ -38,7 +38,8 @@ def _url(name: str, *schemes: str) -> str:
 
 
 def _public_url() -> str:
-    text = (_url("A2A_PUBLIC_URL", "https", "http") or data_folder.last_url() or "http://127.0.0.1:8000").rstrip("/")
+    text = _url("A2A_PUBLIC_URL", "https", "http") or data_folder.read(data_folder.LAST_URL) or "http://127.0.0.1:8000"
+    text = text.rstrip("/")
     parts = urlsplit(text)
     if not parts.hostname or parts.path or parts.query or parts.fragment or "@" in text:
         raise ImproperlyConfigured("A2A_PUBLIC_URL must be a scheme and a host, such as https://agents.example.com.")

@@ -13,6 +13,7 @@ from a2a_platform.telemetry import traces
 _subject: ContextVar[dict[str, Any]] = ContextVar("subject")
 
 _CREDENTIALS = [
+    r"\ba2a_[a-z_]+_[\w-]{43}",
     r"(?<=://)[^/\s@]+(?=@)",
     r"(?<=Bearer )[\w.~+/=-]{16,}",
     r"(?<=Basic )[\w+/=]{16,}",

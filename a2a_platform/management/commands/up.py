@@ -4,6 +4,7 @@ from typing import Any
 
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser
+from django.db import connection
 
 from a2a_platform.operations import data_folder, lifeline, listening, schema
 from a2a_platform.operations.supervisor import Role, Supervisor
@@ -26,14 +27,18 @@ class Command(BaseCommand):
         # The socket outlives any one web process, so connections wait through a restart and are not refused.
         with listening.bind(host, port) as listener:
             schema.migrate()
-            data_folder.remember_url(settings.A2A_PUBLIC_URL)
+            data_folder.write(data_folder.LAST_URL, settings.A2A_PUBLIC_URL)
             web = Role(["web", "--fd", str(listener.fileno())], [listener.fileno()])
             asyncio.run(Supervisor([web] * webs + [Role(["worker"])] * workers, self._announce).run())
 
-    def _announce(self) -> None:
+    def greeting(self) -> str:
         shape = "cluster" if settings.A2A_CLUSTER else "embedded"
-        self.stdout.write(f"Serving {settings.A2A_PUBLIC_URL} in the {shape} shape. Data: {settings.A2A_DATA_DIR}")
+        return f"Serving {settings.A2A_PUBLIC_URL} in the {shape} shape. The data folder is {settings.A2A_DATA_DIR}\n"
+
+    def _announce(self) -> None:
+        self.stdout.write(self.greeting())
         self.stdout.flush()
+        connection.close()
         lifeline.announce_ready()
 
 

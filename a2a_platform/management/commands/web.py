@@ -40,7 +40,7 @@ class Command(BaseCommand):
         if fd is None:
             # Only a convenience for commands run beside this one, and the disk may be read-only.
             with suppress(OSError, ImproperlyConfigured):
-                data_folder.remember_url(settings.A2A_PUBLIC_URL)
+                data_folder.write(data_folder.LAST_URL, settings.A2A_PUBLIC_URL)
         with ExitStack() as afterwards:
             if not settings.A2A_CLUSTER:
                 afterwards.enter_context(process.running_worker())
