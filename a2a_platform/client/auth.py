@@ -1,0 +1,100 @@
+"""Credentials, and the headers that carry them."""
+
+import asyncio
+import time
+from dataclasses import dataclass, field
+from urllib.parse import quote_plus
+
+import httpx2
+
+from a2a_platform.client.errors import ClientError, Denied, Unavailable
+from a2a_platform.client.http import QUICK_SECONDS, read_object
+from a2a_platform.protocol.card import AgentCard
+
+_USUAL_KEY_HEADER = "X-API-Key"
+_USUAL_TOKEN_SECONDS = 300
+
+
+@dataclass(frozen=True, repr=False)
+class Credentials:
+    """Whichever are set are sent. The card says where an API key goes and, unless `token_url` does, who gives tokens."""
+
+    token: str = ""
+    api_key: str = ""
+    client_id: str = ""
+    client_secret: str = ""
+    token_url: str = ""
+    scope: str = ""
+    headers: dict[str, str] = field(default_factory=dict)
+
+    def __bool__(self) -> bool:
+        return bool(self.token or self.api_key or self.client_id or self.headers)
+
+
+class Authenticator:
+    def __init__(self, http: httpx2.AsyncClient, credentials: Credentials) -> None:
+        self._http = http
+        self.credentials = credentials
+        self._lock = asyncio.Lock()
+        self._token = ""
+        self._expires = 0.0
+
+    async def sign(self, request: httpx2.Request, card: AgentCard | None) -> None:
+        credentials = self.credentials
+        request.headers.update(credentials.headers)
+        if credentials.api_key:
+            _add_key(request, credentials.api_key, card)
+        if token := credentials.token or (credentials.client_id and await self._granted(card)):
+            request.headers["Authorization"] = f"Bearer {token}"
+
+    def forget_token(self) -> bool:
+        """Whether there was one, so that a new one is worth a try."""
+        self._expires = 0
+        return bool(self._token)
+
+    async def _granted(self, card: AgentCard | None) -> str:
+        async with self._lock:
+            if time.monotonic() >= self._expires:
+                self._token, seconds = await self._grant(self.credentials.token_url or token_url(card))
+                self._expires = time.monotonic() + 0.9 * seconds
+            return self._token
+
+    async def _grant(self, url: str) -> tuple[str, float]:
+        """RFC 6749 §4.4, with the client authenticated as §2.3.1 has every server accept."""
+        if not url:
+            raise Denied("No card names an OAuth token endpoint for client credentials. Give the token URL.")
+        credentials = self.credentials
+        response = await self._http.post(
+            url,
+            data={"grant_type": "client_credentials"} | ({"scope": credentials.scope} if credentials.scope else {}),
+            auth=(quote_plus(credentials.client_id), quote_plus(credentials.client_secret)),
+            timeout=QUICK_SECONDS,
+        )
+        try:
+            grant = read_object(response, response.content)
+        except Unavailable:
+            raise
+        except ClientError as error:
+            raise Denied(f"The token endpoint gave no token: {error}") from None
+        token, seconds = grant.get("access_token"), grant.get("expires_in")
+        if not token or not isinstance(token, str):
+            raise Denied("The token endpoint's answer has no access_token.")
+        return token, min(seconds, 86400) if isinstance(seconds, int | float) else _USUAL_TOKEN_SECONDS
+
+
+def token_url(card: AgentCard | None) -> str:
+    for scheme in card.security_schemes.values() if card else ():
+        if scheme.oauth2_security_scheme and (flow := scheme.oauth2_security_scheme.flows.client_credentials):
+            return flow.token_url
+    return ""
+
+
+def _add_key(request: httpx2.Request, key: str, card: AgentCard | None) -> None:
+    schemes = (scheme.api_key_security_scheme for scheme in (card.security_schemes.values() if card else ()))
+    scheme = next(filter(None, schemes), None)
+    if scheme and scheme.location == "query":
+        request.url = request.url.copy_set_param(scheme.name, key)
+    elif scheme and scheme.location == "cookie":
+        request.headers["Cookie"] = f"{scheme.name}={key}"
+    else:
+        request.headers[scheme.name if scheme else _USUAL_KEY_HEADER] = key

@@ -1,0 +1,1 @@
+"""What `a2a-platform send` shows and saves."""
