@@ -17,7 +17,7 @@ _USUAL_TOKEN_SECONDS = 300
 
 @dataclass(frozen=True, repr=False)
 class Credentials:
-    """Whichever are set are sent. The card says where an API key goes and, unless `token_url` does, who gives tokens."""
+    """Whichever are set are sent. The card says where an API key goes and, by default, who gives tokens."""
 
     token: str = ""
     api_key: str = ""

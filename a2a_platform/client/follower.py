@@ -85,6 +85,12 @@ class Follower:
         else:
             position.pace(news, self._patience.pause)
 
+    async def look(self) -> None:
+        """Learn how a task stands, before answering one that this follower has not followed."""
+        task = await self._get()
+        self.position.context_id = self.position.context_id or task.context_id
+        self.position.note(task.status)
+
     async def still_asks(self) -> bool:
         """Whether the task waits as it did. Authorization, for one, may reach an agent by another way."""
         with suppress(Unavailable):
@@ -127,7 +133,7 @@ class Follower:
             if not position.task_id:
                 raise
             refused, task = position.unsent, await self._get()
-            if refused and position.is_stale(task.status):
+            if refused and position.is_unmoved(task.status):
                 raise
             for update in self._apply(task):
                 yield update
@@ -158,12 +164,8 @@ class Follower:
                 item = read_event(event)
                 if isinstance(item, Task):
                     tails = {artifact.artifact_id: artifact.parts[-_OVERLAP:] for artifact in item.artifacts}
-                elif tails is None:
+                elif tails is None or (not event_id and _may_repeat(item, tails)):
                     return
-                elif not event_id and isinstance(item, TaskArtifactUpdateEvent):
-                    # The official server may send a chunk that its snapshot already held. Only a new snapshot can tell.
-                    if item.artifact.parts[-1] in tails.pop(item.artifact.artifact_id, ()):
-                        return
                 self._event_id = event_id
                 for update in self._apply(item):
                     yield update
@@ -242,3 +244,10 @@ class Follower:
             append=mark is not None,
             last_chunk=last,
         )
+
+
+def _may_repeat(event: Event, tails: dict[str, list[Part]]) -> bool:
+    """The official server's first chunks may be ones that its snapshot held. Only a new snapshot can tell."""
+    if not isinstance(event, TaskArtifactUpdateEvent):
+        return False
+    return event.artifact.parts[-1] in tails.pop(event.artifact.artifact_id, ())

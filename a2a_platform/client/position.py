@@ -38,9 +38,12 @@ class Position:
 
     def is_stale(self, status: TaskStatus) -> bool:
         """A task goes on showing a question for a while after it was answered, though perhaps without its text."""
-        identity = _identity(status)
+        return status.state in INTERRUPTED and self.is_unmoved(status)
+
+    def is_unmoved(self, status: TaskStatus) -> bool:
+        """Whether the status is the one from before this turn's message."""
         compared = 3 if status.message else 2
-        return status.state in INTERRUPTED and identity[:compared] == self.answered[:compared]
+        return _identity(status)[:compared] == self.answered[:compared]
 
     def shows(self, status: TaskStatus) -> bool:
         return _identity(status) == self.status

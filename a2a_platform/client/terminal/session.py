@@ -41,7 +41,13 @@ class Session:
         self.display = Display()
         self.position = self._follower.position
 
-    def say(self, parts: list[Part]) -> None:
+    async def begin(self, parts: list[Part]) -> None:
+        if parts:
+            if self.position.task_id:
+                await self._follower.look()
+            self._say(parts)
+
+    def _say(self, parts: list[Part]) -> None:
         self._follower.say({"message": Message(message_id=new_id(), role=Role.USER, parts=parts).to_wire()})
 
     def converse(self, runner: asyncio.Runner) -> int:
@@ -52,7 +58,7 @@ class Session:
             if state not in INTERRUPTED or (answer := self._prompt(state)) is None:
                 break
             if answer or state == TaskState.INPUT_REQUIRED:
-                self.say([Part(text=answer)])
+                self._say([Part(text=answer)])
             else:
                 self.position.outcome = None
         self.display.end_line()

@@ -82,13 +82,12 @@ class Command(BaseCommand):
         )
         session = Session(client, options["save"], options["extension"], as_json=options["json"])
         session.position.task_id, session.position.context_id = options["task"], options["context"]
-        if parts:
-            session.say(parts)
         with asyncio.Runner() as runner:
             try:
                 if options["cancel"]:
                     runner.run(session.cancel())
                     return 0
+                runner.run(session.begin(parts))
                 status = session.converse(runner)
             except KeyboardInterrupt:
                 status = _INTERRUPTED
