@@ -3,9 +3,10 @@
 import os
 import secrets
 import tempfile
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from django.core.exceptions import ImproperlyConfigured
 
@@ -40,8 +41,8 @@ def secret_key() -> str:
     file = path() / "secret-key"
     if not file.exists():
         # Linking fails if another process got there first, and then its key is the key.
-        with suppress(FileExistsError):
-            _write(file, secrets.token_urlsafe(48), os.link)
+        with suppress(FileExistsError), private_file(create() / file.name, os.link) as draft:
+            draft.write(f"{secrets.token_urlsafe(48)}\n".encode())
     return file.read_text().strip()
 
 
@@ -53,14 +54,18 @@ def read(name: str) -> str:
 
 
 def write(name: str, text: str) -> None:
-    _write(path() / name, text, os.replace)
+    with private_file(create() / name) as draft:
+        draft.write(f"{text}\n".encode())
 
 
-def _write(file: Path, text: str, publish: Callable[[str, Path], None]) -> None:
-    descriptor, draft = tempfile.mkstemp(dir=create())
+@contextmanager
+def private_file(file: Path, publish: Callable[[str, Path], None] = os.replace) -> Iterator[IO[bytes]]:
+    """Only its owner can read it, and it takes its name only once it is whole and on disk."""
+    descriptor, draft = tempfile.mkstemp(dir=file.parent)
     try:
-        with open(descriptor, "w") as stream:
-            print(text, file=stream, flush=True)
+        with open(descriptor, "wb") as stream:
+            yield stream
+            stream.flush()
             os.fsync(descriptor)
         publish(draft, file)
     finally:

@@ -5,7 +5,6 @@ load balancer sees every host. Each series has a `process` label, so a restart i
 """
 
 import json
-import logging
 import os
 import socket
 import threading
@@ -17,12 +16,15 @@ from types import SimpleNamespace
 from typing import Any
 
 from django.conf import settings
+from django.db.models import Min
+from django.db.models.functions import Now
+from django.utils import timezone
 from prometheus_client import Metric, generate_latest
+from prometheus_client.core import GaugeMetricFamily
 
 from a2a_platform.db.threads import OUTAGES, reconnecting
 from a2a_platform.telemetry import metrics
-
-logger = logging.getLogger(__name__)
+from tasks.models import Lease, RunState, Task
 
 _EVERY_SECONDS = 5
 _INDEX = "a2a:metrics"
@@ -101,4 +103,13 @@ def _snapshots() -> list[Any]:
 
 
 def _stored() -> Iterator[Metric]:
-    yield from ()
+    """One query per state, since each has an index of its own."""
+    unfinished = GaugeMetricFamily("a2a_tasks", "Unfinished tasks.", labels=["run_state"])
+    for state in (RunState.READY, RunState.LEASED, RunState.PARKED, RunState.HELD):
+        unfinished.add_metric([state.value], Task.objects.filter(run_state=state).count())
+    yield unfinished
+    oldest = Task.objects.filter(run_state=RunState.READY).aggregate(since=Min("wake_at"))["since"]
+    wait = max((timezone.now() - oldest).total_seconds(), 0) if oldest else 0
+    yield GaugeMetricFamily("a2a_queue_wait_seconds", "How long the oldest ready task has waited.", wait)
+    workers = Lease.objects.filter(expires_at__gt=Now()).count()
+    yield GaugeMetricFamily("a2a_workers", "Workers with a live lease.", workers)

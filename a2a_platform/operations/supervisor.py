@@ -19,7 +19,7 @@ from a2a_platform.operations import lifeline
 
 logger = logging.getLogger(__name__)
 
-_WORKER_DRAIN_SECONDS = 30
+_SPARE_SECONDS = 10
 _MAX_PAUSE_SECONDS = 10
 
 
@@ -61,8 +61,9 @@ class Child:
 
     async def stop(self) -> None:
         self.signal(signal.SIGTERM)
+        patience = settings.A2A_DRAIN_SECONDS + settings.A2A_GRACE_SECONDS + _SPARE_SECONDS
         with suppress(TimeoutError):
-            await asyncio.wait_for(self.process.wait(), settings.A2A_DRAIN_SECONDS + _WORKER_DRAIN_SECONDS)
+            await asyncio.wait_for(self.process.wait(), patience)
         self.signal(signal.SIGKILL)
         await self.process.wait()
         self.ready.cancel()

@@ -77,9 +77,7 @@ TEMPLATES = [
 
 if A2A_CLUSTER:
     # Every thread that uses the database belongs to a small pool, and keeps its connection.
-    _database = dj_database_url.parse(
-        DATABASE_URL, conn_max_age=None, conn_health_checks=True, disable_server_side_cursors=True
-    )
+    _database = dj_database_url.parse(DATABASE_URL, conn_max_age=None, conn_health_checks=True)
     _given = _database.get("OPTIONS", {})
     _database["OPTIONS"] = {
         "application_name": "a2a-platform",
@@ -89,9 +87,8 @@ if A2A_CLUSTER:
         "keepalives_interval": 2,
         "keepalives_count": 3,
         "tcp_user_timeout": 10_000,
+        "prepare_threshold": 0,
         **_given,
-        # PgBouncer before 1.21 cannot follow prepared statements, and needs `?prepare_threshold=off`.
-        "prepare_threshold": None if _given.get("prepare_threshold") == "off" else 0,
         # Shorter than a lease, so that a frozen worker's row locks go before its tasks are taken over.
         "options": f"-c idle_in_transaction_session_timeout=5s {_given.get('options', '')}".strip(),
     }
