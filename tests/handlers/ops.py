@@ -1,5 +1,4 @@
 import logging
-import os
 
 from a2a_platform.sdk import Part, Run, agent
 
@@ -12,10 +11,10 @@ async def echo(run: Run):
 @agent
 async def interview(run: Run):
     """Parks with a step, an artifact and a stored file behind it, and needs all of its state to finish."""
-    first = await run.step("remember", lambda: [run.message.text, os.getpid()])
+    first = await run.step("remember", lambda: run.message.text)
     await run.artifact(Part(raw=bytes(range(256)) * 8192), name="large")
     answer = await run.ask("Go on?")
-    return {"first": first[0], "answer": answer.text, "secret": await run.secret("token"), "pid": first[1]}
+    return {"first": first, "answer": answer.text, "secret": await run.secret("token")}
 
 
 @agent

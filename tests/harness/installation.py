@@ -33,8 +33,20 @@ class Installation:
     unsets the variable. Without `postgres`, a cluster gets a server of its own.
     """
 
-    def __init__(self, shape, *, env=None, webs=1, workers=1, supervised=False, postgres=None, durable=False):
-        self.shape = shape
+    def __init__(
+        self,
+        shape,
+        *,
+        env=None,
+        webs=1,
+        workers=1,
+        supervised=False,
+        postgres=None,
+        durable=False,
+        program=MANAGE,
+        cwd=ROOT,
+    ):
+        self.shape, self.program, self.cwd = shape, program, cwd
         self.folder = Path(tempfile.mkdtemp(prefix="a2a-test-"))
         self.data_dir = self.folder / "data"
         self.log = self.folder / "server.log"
@@ -58,15 +70,18 @@ class Installation:
         self.env = {name: value for name, value in (self.env | (env or {})).items() if value is not None}
         if supervised or shape == "embedded":
             sizes = ["--webs", webs, "--workers", workers] if shape == "cluster" else []
-            self.webs = [Node(["up", "--port", self.port, *sizes], self.log, self.env, self.url)]
+            self.webs = [self._node("up", "--port", self.port, *sizes, url=self.url)]
             self.workers = list(self.webs)
         else:
             self.webs = [self._web(free_port() if index else self.port) for index in range(webs)]
-            self.workers = [Node(["worker"], self.log, self.env) for _ in range(workers)]
+            self.workers = [self._node("worker") for _ in range(workers)]
         self._prepared = False
 
     def _web(self, port):
-        return Node(["web", "--port", port], self.log, self.env, f"http://127.0.0.1:{port}")
+        return self._node("web", "--port", port, url=f"http://127.0.0.1:{port}")
+
+    def _node(self, *arguments, url=None):
+        return Node(arguments, self.log, self.env, url, self.program, self.cwd)
 
     @property
     def nodes(self):
@@ -102,7 +117,8 @@ class Installation:
         """Start whichever processes are not running, and wait until they serve."""
         if not self._prepared:
             self.prepare()
-            self.command("migrate")
+            if "up" not in self.webs[0].arguments:
+                self.command("migrate")
         stopped = [node for node in self.nodes if not node.alive]
         for node in stopped:
             node.spawn()
@@ -123,7 +139,7 @@ class Installation:
         return self.start()
 
     def add_worker(self):
-        self.workers.append(Node(["worker"], self.log, self.env))
+        self.workers.append(self._node("worker"))
         return self.workers[-1].start()
 
     def is_ready(self):
@@ -152,10 +168,10 @@ class Installation:
     def __exit__(self, *_):
         self.close()
 
-    def run(self, *arguments, env=None, cwd=ROOT, **options):
+    def run(self, *arguments, env=None, **options):
         """Run a command to its end, however that goes."""
-        options = {"capture_output": True, "text": True, "timeout": 100, **options}
-        return subprocess.run([*MANAGE, *map(str, arguments)], env=self.env | (env or {}), cwd=cwd, **options)
+        options = {"cwd": self.cwd, "capture_output": True, "text": True, "timeout": 100, **options}
+        return subprocess.run([*self.program, *map(str, arguments)], env=self.env | (env or {}), **options)
 
     def command(self, *arguments, **options):
         """What a command prints. It must succeed."""

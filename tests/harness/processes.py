@@ -125,8 +125,8 @@ class Process:
 class Node(Process):
     """`up`, `web` or `worker`. It reads `env` at each start."""
 
-    def __init__(self, arguments, log, env, url=None):
-        super().__init__([*MANAGE, *arguments], log, cwd=ROOT)
+    def __init__(self, arguments, log, env, url=None, program=MANAGE, cwd=ROOT):
+        super().__init__([*program, *arguments], log, cwd=cwd)
         self.env, self.url = env, url
 
     def spawn(self):

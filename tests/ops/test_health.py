@@ -1,9 +1,15 @@
+import pytest
+
+from tests.harness import eventually
+
+
 def test_a_running_platform_is_alive_and_ready(platform):
     assert platform.http.get("/healthz").json() == {"alive": True}
     answer = platform.http.get("/readyz")
     assert (answer.status_code, answer.json()["ready"]) == (200, True)
 
 
+@pytest.mark.once
 def test_static_files_need_no_collecting(platform):
     answer = platform.http.get("/static/rest_framework/css/default.css")
     assert answer.status_code == 200
@@ -11,9 +17,38 @@ def test_static_files_need_no_collecting(platform):
     assert len(answer.content) == int(answer.headers["content-length"]) > 0
 
 
-def test_launch(launch):
-    one = launch(webs=2)
-    assert one.is_ready()
-    assert one.webs[0].stop() == 0
-    one.start()
-    assert one.is_ready()
+@pytest.mark.cluster
+def test_views_reuse_their_database_connections(platform, tenant):
+    def sessions():
+        return platform.sql("SELECT sessions FROM pg_stat_database WHERE datname = current_database()")[0][0]
+
+    before = sessions()
+    assert {tenant.api.get("agents/").status_code for _ in range(60)} == {200}
+    assert sessions() - before < 30
+
+
+@pytest.mark.cluster
+@pytest.mark.tracebacks
+def test_readiness_says_what_is_missing(launch):
+    cluster = launch(own_postgres=True, workers=0)
+
+    def failing():
+        answer = cluster.http.get("/readyz")
+        assert cluster.http.get("/healthz").status_code == 200
+        found = {name for name, finding in answer.json()["checks"].items() if finding != "ok"}
+        assert answer.status_code == (503 if found else 200)
+        assert "127.0.0.1" not in answer.text
+        return found
+
+    assert failing() == {"workers"}
+    cluster.add_worker()
+    cluster.wait_ready()
+    for name, server in (("redis", cluster.redis), ("database", cluster.postgres)):
+        server.kill()
+        eventually(lambda name=name: name in failing())
+        server.start()
+        cluster.wait_ready()
+
+    cluster.redis.kill()
+    assert cluster.workers[0].stop() == 0
+    eventually(lambda: "workers" in failing())
