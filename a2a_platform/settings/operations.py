@@ -28,8 +28,12 @@ A2A_TRACING = any(map(os.environ.get, ["OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPO
 CSRF_TRUSTED_ORIGINS = [A2A_PUBLIC_URL]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = A2A_PUBLIC_URL.startswith("https:")
 SECURE_HSTS_SECONDS = 365 * 24 * 3600 if SESSION_COOKIE_SECURE else 0
-# HSTS for subdomains and preloading bind names that are not ours. The proxy that ends TLS redirects to it.
-SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021", "security.W008"]
+SILENCED_SYSTEM_CHECKS = [
+    "security.W005",  # HSTS for subdomains, and
+    "security.W021",  # preloading, would bind names that are not ours.
+    "security.W008",  # The proxy that ends TLS redirects to it.
+    "oauth2_provider.W008",  # A client can register a plain HTTP redirect for loopback only.
+]
 
 _passwords = [unquote(urlsplit(url).password or "") for url in (DATABASE_URL, REDIS_URL)]
 _level = choice("A2A_LOG_LEVEL", "info", "debug", "warning", "error").upper()

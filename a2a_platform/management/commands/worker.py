@@ -1,6 +1,5 @@
 import signal
 import threading
-from importlib.util import find_spec
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError
@@ -13,9 +12,6 @@ class Command(BaseCommand):
     requires_system_checks = ["startup"]
 
     def handle(self, **_: Any) -> None:
-        if not find_spec("a2a_platform.celery"):
-            lifeline.announce_ready()
-            signal.pause()
         from celery.worker import state
 
         from a2a_platform.celery import app
