@@ -210,7 +210,7 @@ class Verifier:
         try:
             claims: dict[str, Any] = jwt.decode(
                 token,
-                keys.get(jwt.get_unverified_header(token).get("kid")).key,
+                keys.get(jwt.get_unverified_header(token).get("kid")),
                 algorithms=["ES256"],
                 issuer=self._issuer,
                 audience=self._audience,

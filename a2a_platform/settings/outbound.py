@@ -2,7 +2,11 @@
 
 import os
 
+from a2a_platform.settings.environment import number
+
 # An HTTP proxy through which every call to a public address is tunnelled, such as http://user:password@proxy:3128.
 A2A_OUTBOUND_PROXY = os.environ.get("A2A_OUTBOUND_PROXY", "")
 # A PEM file of certificate authorities to trust beside the system's.
 A2A_OUTBOUND_CA_FILE = os.environ.get("A2A_OUTBOUND_CA_FILE", "")
+# Webhook calls per second that one worker makes to one host for one tenant. Tenants without quotas are exempt.
+A2A_WEBHOOK_RATE = max(1, number("A2A_WEBHOOK_RATE", 100))

@@ -38,7 +38,7 @@ class Issuer(HTTPServer):
         now = int(time.time()) - age
         claims = {"iss": self.url, "aud": URL, "sub": "me", "iat": now, "exp": now + 300, "jti": "j", "taskId": "t1"}
         claims |= {"eventId": event_id, "request_body_sha256": hashlib.sha256(body).hexdigest(), **changes}
-        key = None if algorithm == "none" else key or self.keys[kid]
+        key = None if algorithm == "none" else jwt.Key.load(key or self.keys[kid], algorithm)
         token = jwt.encode({k: v for k, v in claims.items() if v}, key, algorithm, {"kid": kid})
         return {"Authorization": f"Bearer {token}", "Webhook-Id": event_id, "X-A2A-Notification-Token": "tok"}
 
