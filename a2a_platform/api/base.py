@@ -22,7 +22,7 @@ from rest_framework.request import Request
 
 from a2a_platform.api.errors import TooLarge
 from a2a_platform.protocol import json
-from a2a_platform.tenants import tokens
+from a2a_platform.tenants import throttle, tokens
 from a2a_platform.tenants.actors import Actor
 from a2a_platform.tenants.models import ManagementKey, Role, Tenant
 
@@ -153,6 +153,16 @@ class View(generics.GenericAPIView):
         return checking.validated_data
 
 
+class OperatorView(View):
+    """For what concerns the whole installation."""
+
+    tenant: Any = None
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        self.actor.require_operator()
+
+
 class TenantView(View):
     """Below /api/v1/tenants/{tenant}/. It sets `self.tenant`, and narrows `queryset` to that tenant's rows."""
 
@@ -164,6 +174,8 @@ class TenantView(View):
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
         self.tenant = self.actor.tenants().get(slug=kwargs["tenant"])
+        if self.tenant.requests_per_second is not None and not self.actor.operator:
+            throttle.spend(throttle.bucket("management", self.tenant.pk, burst=600, per_minute=1200))
         self.actor.require(
             self.tenant, self.read_role if request.method in permissions.SAFE_METHODS else self.write_role
         )

@@ -11,6 +11,7 @@ from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
 from a2a_platform.protocol.errors import A2AError, InvalidParams
+from a2a_platform.tenants.throttle import Throttled
 
 
 class Conflict(exceptions.APIException):
@@ -32,6 +33,8 @@ def respond(error: Exception, context: dict[str, Any]) -> Response | None:
             return _invalid(dict(error.violations))
         case A2AError():
             return Response({"detail": error.message}, error.http_status, headers=error.headers)
+        case Throttled():
+            error = exceptions.Throttled(error.seconds)
         case Http404() | django.ObjectDoesNotExist():
             # One wording, so that foreign and missing look the same.
             error = exceptions.NotFound()

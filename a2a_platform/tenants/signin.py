@@ -16,19 +16,24 @@ OPERATOR = "operator"
 
 
 @transaction.atomic
-def signin_link(actor: Actor, tenant: Tenant | None = None) -> str:
-    """Signs in to a built-in account, the operator's or the tenant's owner's, so that nobody is impersonated."""
+def signin_link(actor: Actor, tenant: Tenant | None = None, *, user: User | None = None) -> str:
+    """Into the built-in account of the operator or the tenant's owner, or for a `user` who forgot their password."""
     actor.require_operator()
+    user = user or _builtin_account(tenant)
+    link = tokens.mint("signin")
+    SigninLink.objects.create(user=user, digest=link.digest, expires_at=timezone.now() + LINK_LIFE)
+    audit.record(actor, tenant, "signin_link.create", user)
+    return f"{settings.A2A_PUBLIC_URL}/accounts/link/{link.secret}/"
+
+
+def _builtin_account(tenant: Tenant | None) -> User:
     # Nobody can choose a username with a slash.
     username = f"{tenant.slug}/owner" if tenant else OPERATOR
     defaults = {"home": tenant, "is_operator": tenant is None, "password": make_password(None)}
     user, _ = User.objects.get_or_create(username=username, defaults=defaults)
     if tenant:
         Membership.objects.update_or_create(tenant=tenant, user=user, defaults={"role": Role.OWNER})
-    link = tokens.mint("signin")
-    SigninLink.objects.create(user=user, digest=link.digest, expires_at=timezone.now() + LINK_LIFE)
-    audit.record(actor, tenant, "signin_link.create", user)
-    return f"{settings.A2A_PUBLIC_URL}/accounts/link/{link.secret}/"
+    return user
 
 
 def redeem_link(secret: str) -> User | None:

@@ -8,7 +8,7 @@ from django.utils import timezone
 from a2a_platform.tenants import audit, changes, keys
 from a2a_platform.tenants.actors import Actor
 from a2a_platform.tenants.management_keys import create_key
-from a2a_platform.tenants.models import Role, Tenant, User
+from a2a_platform.tenants.models import IdentityProvider, Role, Tenant, User
 from a2a_platform.tenants.quotas import TENANT_QUOTAS
 
 SETTINGS = ("name", "retention_days", "key_rotation_days")
@@ -54,6 +54,10 @@ def delete_tenant(actor: Actor, tenant: Tenant) -> None:
     tenant.memberships.all().delete()
     tenant.invitations.all().delete()
     User.objects.filter(home=tenant).delete()
+    # A later tenant of the same name must not inherit the installation's rules for this one.
+    for provider in IdentityProvider.objects.select_for_update().filter(tenant=None):
+        provider.group_roles = [rule for rule in provider.group_roles if rule.get("tenant") != tenant.slug]
+        provider.save(update_fields=["group_roles"])
     # No URL can spell this slug.
     Tenant.objects.filter(pk=tenant.pk).update(slug=f"deleted/{tenant.pk}", suspended=True, deleted_at=timezone.now())
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from ipaddress import IPv6Address
 
 from django.http import HttpRequest
 
@@ -17,7 +18,13 @@ class Throttled(Exception):
 
 
 def address(request: HttpRequest) -> str:
-    return request.META.get("REMOTE_ADDR", "")
+    """One IPv6 subscriber has a whole /64."""
+    remote = request.META.get("REMOTE_ADDR", "")
+    try:
+        parsed = IPv6Address(remote)
+    except ValueError:
+        return remote
+    return str(parsed.ipv4_mapped or int(parsed) >> 64)
 
 
 def bucket(*name: object, burst: int, per_minute: float) -> Draw:

@@ -4,6 +4,7 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError
 
 from a2a_platform.tenants.actors import COMMAND_LINE
+from a2a_platform.tenants.models import User
 from a2a_platform.tenants.signin import signin_link
 
 
@@ -12,10 +13,15 @@ class Command(BaseCommand):
     requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("--tenant", metavar="SLUG", help="sign in as this tenant's owner, not as the operator")
+        who = parser.add_mutually_exclusive_group()
+        who.add_argument("--tenant", metavar="SLUG", help="sign in as this tenant's owner, not as the operator")
+        who.add_argument("--user", metavar="USERNAME", help="sign in as this person, who can then set a new password")
 
-    def handle(self, *, tenant: str | None, **options: Any) -> None:
+    def handle(self, *, tenant: str | None, user: str | None, **options: Any) -> None:
         found = COMMAND_LINE.tenants().filter(slug=tenant).first()
         if tenant is not None and found is None:
             raise CommandError(f"There is no tenant {tenant!r}.")
-        self.stdout.write(signin_link(COMMAND_LINE, found))
+        person = User.objects.filter(username=(user or "").lower()).first()
+        if user is not None and person is None:
+            raise CommandError(f"There is no user {user!r}.")
+        self.stdout.write(signin_link(COMMAND_LINE, found, user=person))

@@ -31,6 +31,7 @@ class Migration(migrations.Migration):
                 ("name", models.CharField(blank=True, max_length=200, verbose_name="name")),
                 ("is_active", models.BooleanField(default=True)),
                 ("is_operator", models.BooleanField(default=False, verbose_name="operator")),
+                ("provider_groups", a2a_platform.db.fields.JSONTextField(default=list, editable=False)),
                 ("subject", models.CharField(default=a2a_platform.tenants.tokens.new_id, max_length=255)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
             ],
@@ -646,6 +647,7 @@ class Migration(migrations.Migration):
             name="Membership",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("from_groups", models.BooleanField(default=False, editable=False)),
                 (
                     "role",
                     models.CharField(

@@ -1,10 +1,12 @@
 """People, how they sign in, and what they may manage."""
 
+from django.conf import settings
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from a2a_platform.db.fields import JSONTextField
 from a2a_platform.tenants.models.tenant import Tenant
 from a2a_platform.tenants.tokens import new_id
 from a2a_platform.tenants.vault import SealedTextField
@@ -37,6 +39,15 @@ class IdentityProvider(models.Model):
     def __str__(self) -> str:
         return self.issuer
 
+    @property
+    def signin_path(self) -> str:
+        return f"/accounts/tenants/{self.tenant.slug}/sso/" if self.tenant else "/accounts/sso/"
+
+    @property
+    def redirect_uri(self) -> str:
+        """One for each provider, so that none can be sent a code that another issued (RFC 9700 §4.4)."""
+        return f"{settings.A2A_PUBLIC_URL}{self.signin_path}callback/"
+
 
 class UserManager(BaseUserManager["User"]):
     def get_by_natural_key(self, username: str | None) -> "User":
@@ -51,6 +62,8 @@ class User(AbstractBaseUser):
     # Set when a tenant controls the account, as it does through its own provider. It can then join no other.
     home = models.ForeignKey(Tenant, models.CASCADE, null=True, blank=True, related_name="+")
     provider = models.ForeignKey(IdentityProvider, models.CASCADE, null=True, blank=True, related_name="users")
+    # What its provider said at the last sign-in.
+    provider_groups = JSONTextField(default=list, editable=False)
     # Who this is to agents.
     subject = models.CharField(max_length=255, default=new_id)
     created_at = models.DateTimeField(default=timezone.now)
@@ -82,6 +95,8 @@ class Membership(models.Model):
     tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="memberships")
     user = models.ForeignKey(User, models.CASCADE, related_name="memberships")
     role = models.CharField(_("role"), max_length=20, choices=Role)
+    # The provider's groups give this role, and take it away.
+    from_groups = models.BooleanField(default=False, editable=False)
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

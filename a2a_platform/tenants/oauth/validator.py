@@ -1,5 +1,6 @@
 """What django-oauth-toolkit needs to know about our clients."""
 
+import re
 from base64 import b64decode
 from typing import Any
 from urllib.parse import unquote_plus
@@ -47,10 +48,14 @@ class Validator(OAuth2Validator):
             raise InvalidGrantError(request=request)
 
     def _validate_resource_uris(self, request: Request, resources: list[str]) -> None:
-        super()._validate_resource_uris(request, resources)
-        if not all(f"{url}/".startswith(f"{request.client.tenant.issuer}/") for url in resources):
-            description = "A resource is the URL of one of this client's tenant's agents."
-            raise CustomOAuth2Error("invalid_target", description=description, request=request)
+        check_resources(request.client, resources)
+
+
+def check_resources(client: Client, resources: list[str]) -> None:
+    """RFC 8707. A resource only ever narrows the client's grants."""
+    own = re.compile(rf"{re.escape(client.tenant.issuer)}(/[\w-]+)?/?", re.ASCII)
+    if not all(map(own.fullmatch, resources)):
+        raise CustomOAuth2Error("invalid_target", description="A resource is the URL of one of the tenant's agents.")
 
 
 def presented_credentials(authorization: str, form: Any) -> tuple[str, str]:
