@@ -135,6 +135,10 @@ class View(generics.GenericAPIView):
             request.META.setdefault("CONTENT_LENGTH", "1")
         return super().initialize_request(request, *args, **kwargs)
 
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        """Each view has one media type, whatever is asked for."""
+        return super().perform_content_negotiation(request, force=True)
+
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
         self.actor = request.user  # type: ignore[assignment]
