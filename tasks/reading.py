@@ -1,5 +1,6 @@
 """Tasks as they stand, or stood at some event."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,6 +11,8 @@ from a2a_platform.protocol.ids import is_id
 from a2a_platform.protocol.types import TERMINAL
 from tasks.lifecycle import log
 from tasks.lifecycle.log import Snapshot
+
+_MAX_BYTES = 32 * 1024 * 1024
 
 _ARTIFACTS = sql.joined("SELECT body AS item FROM tasks_artifact WHERE task_id = task.id ORDER BY position", ",")
 _SELECT = f"""
@@ -64,3 +67,14 @@ def as_wire(task_ids: list[str]) -> list[dict[str, Any]]:
 
 
 read: Batcher[Wanted, Stored | None] = Batcher.in_thread(sql.hot(read_many))
+
+
+def within_budget(tasks: Iterable[tuple[str, int]]) -> list[str]:
+    """The leading ids of (id, inline size) that are safe to hold in memory together; at least one."""
+    ids, total = [], 0
+    for task_id, size in tasks:
+        total += size
+        if ids and total > _MAX_BYTES:
+            break
+        ids.append(task_id)
+    return ids

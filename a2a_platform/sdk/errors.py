@@ -1,10 +1,16 @@
 """What a handler raises, and what is raised at it."""
 
+from typing import Any, ClassVar
+
+from a2a_platform.protocol.types import TaskState
+
 
 class Ending(Exception):
-    """Ends the task. The reason goes to the caller."""
+    """Ends the task. The reason (text, parts or a Message) goes to the caller, as its last status message."""
 
-    def __init__(self, reason: str = "") -> None:
+    state: ClassVar[TaskState]
+
+    def __init__(self, reason: Any = "") -> None:
         super().__init__(reason)
         self.reason = reason
 
@@ -12,9 +18,25 @@ class Ending(Exception):
 class Rejected(Ending):
     """The agent will not do this."""
 
+    state = TaskState.REJECTED
+
 
 class Failed(Ending):
     """The agent tried and could not."""
+
+    state = TaskState.FAILED
+
+
+class Completed(Ending):
+    """The task is done, with a status message in place of a result."""
+
+    state = TaskState.COMPLETED
+
+
+class Canceled(Ending):
+    """The agent itself calls the task off."""
+
+    state = TaskState.CANCELED
 
 
 class Misuse(RuntimeError):

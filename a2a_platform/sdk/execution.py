@@ -8,7 +8,7 @@ from a2a_platform.protocol.types import Artifact, TaskState
 from a2a_platform.sdk import outputs
 from a2a_platform.sdk.content import Reply, to_message
 from a2a_platform.sdk.definition import Handler
-from a2a_platform.sdk.errors import Ending, Rejected
+from a2a_platform.sdk.errors import Ending
 from a2a_platform.sdk.host import End, Hold, Host, Invocation, Log, Op, Output, Park, Refused
 from a2a_platform.sdk.journal import Scope, current_scope, digest
 from a2a_platform.sdk.run import Run
@@ -74,8 +74,7 @@ async def _main(handler: Handler, state: RunState) -> list[Op]:
         while isinstance(error, BaseExceptionGroup) and len(error.exceptions) == 1:
             error = error.exceptions[0]
         if isinstance(error, Ending):
-            ending = TaskState.REJECTED if isinstance(error, Rejected) else TaskState.FAILED
-            return [End(ending, to_message(error.reason or None))]  # type: ignore[arg-type]
+            return [End(error.state, to_message(error.reason or None))]  # type: ignore[arg-type]
         return [] if state.stopped else failure(error)
 
 

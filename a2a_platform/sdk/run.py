@@ -90,7 +90,7 @@ class Run:
     def ask(
         self, question: Any, *, name: str = "", timeout: Duration | None = None, schema: dict[str, Any] | None = None
     ) -> Coroutine[Any, Any, Message]:
-        """Wait in INPUT_REQUIRED for the caller's answer, asking again until it fits `schema`. May raise TimeoutError."""
+        """Wait in INPUT_REQUIRED for an answer, asking again until it fits `schema`. May raise TimeoutError."""
         return waits.ask(self._state, waits.place_of(self._state, "ask", name), question, timeout, schema)
 
     def require_auth(

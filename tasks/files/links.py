@@ -1,29 +1,31 @@
-"""Expiring links to stored files. A link is sealed, so it does not give away the reference, which never expires."""
+"""Expiring links to stored files. A link does not give away the file's reference, which never expires."""
 
 import time
-from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
+from django.core.signing import BadSignature, Signer
 
-from a2a_platform.protocol.ids import is_id
+from a2a_platform.protocol.ids import derived_id
 from a2a_platform.sdk.host import FILE_SCHEME
-from a2a_platform.tenants import vault
 
-LIFE = timedelta(hours=1)
-
-
-def file_id(reference: str) -> str | None:
-    name = reference.removeprefix(FILE_SCHEME)
-    return name if name != reference and is_id(name) else None
+LIFE_SECONDS = 3600
 
 
-def signed(artifact: dict[str, Any], life: timedelta = LIFE) -> dict[str, Any]:
+def _signer() -> Signer:
+    return Signer(salt="tasks.files", sep=".")
+
+
+def file_id(reference: str) -> str:
+    return derived_id(reference)
+
+
+def signed(artifact: dict[str, Any], expires: int | None = None) -> dict[str, Any]:
     """The artifact, with links in place of its parts' references."""
     parts = []
     for part in artifact["parts"]:
-        if name := file_id(part.get("url", "")):
-            token = vault.seal(f"file {name} {int(time.time() + life.total_seconds())}").rstrip("=")
+        if part.get("url", "").startswith(FILE_SCHEME):
+            token = _signer().sign(f"{file_id(part['url'])}.{expires or int(time.time()) + LIFE_SECONDS}")
             part = {**part, "url": f"{settings.A2A_PUBLIC_URL}/files/{token}"}
         parts.append(part)
     return {**artifact, "parts": parts}
@@ -32,7 +34,7 @@ def signed(artifact: dict[str, Any], life: timedelta = LIFE) -> dict[str, Any]:
 def opened(token: str) -> str | None:
     """The file that a link's token names, while it lasts."""
     try:
-        purpose, name, expires = vault.unseal(token + "=" * (-len(token) % 4)).split()
-        return name if purpose == "file" and int(expires) > time.time() else None
-    except (vault.Unreadable, ValueError):
+        name, expires = _signer().unsign(token).split(".")
+    except BadSignature:
         return None
+    return name if int(expires) > time.time() else None

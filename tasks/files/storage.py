@@ -1,6 +1,6 @@
 """Large artifacts and step results, in Django's storage."""
 
-import uuid
+import secrets
 from collections.abc import Iterable
 from contextlib import closing
 from typing import IO, Any, cast
@@ -10,6 +10,8 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.db.models.functions import Now
 
+from a2a_platform.sdk.host import FILE_SCHEME
+from tasks.files import links
 from tasks.models import Lease, StoredFile
 
 PIECE_BYTES = 1024 * 1024
@@ -19,13 +21,17 @@ class Unshared(Exception):
     """This node does not see the storage that the others use."""
 
 
-def save(task_id: str, content: IO[bytes], labels: dict[str, str]) -> StoredFile:
-    """The row comes first, so that purging the task also finds a file that a crash left half written."""
+def save(task_id: str, content: IO[bytes], labels: dict[str, str]) -> tuple[str, StoredFile]:
+    """Returns the file's reference too.
+
+    The row comes first, so that purging the task also finds a file that a crash left half written.
+    """
     size = content.seek(0, 2)
-    stored = StoredFile.objects.create(id=str(uuid.uuid4()), task_id=task_id, size=size, labels=labels)
+    reference = FILE_SCHEME + secrets.token_urlsafe(24)
+    stored = StoredFile.objects.create(id=links.file_id(reference), task_id=task_id, size=size, labels=labels)
     default_storage.save(stored.path, File(content))
     StoredFile.objects.filter(id=stored.id).update(complete=True)
-    return stored
+    return reference, stored
 
 
 def open_at(file_id: str, offset: int) -> IO[bytes]:

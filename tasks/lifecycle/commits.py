@@ -29,6 +29,8 @@ class Commit:
     open_waits: dict[str, float | None]
     # The entries whose values went to storage, as (file id, size).
     files: dict[int, tuple[str, int]] = field(default_factory=dict)
+    # Bytes of files stored since the last commit.
+    stored_bytes: int = 0
 
 
 def body_of(op: Op) -> str:
@@ -43,6 +45,7 @@ def body_of(op: Op) -> str:
 def apply(draft: Draft, commit: Commit) -> None:
     """The caller has checked the fence. A cancelled task's clean-up may journal and log, and nothing more."""
     draft.last_commit, draft.held_reason = commit.name, ""
+    draft.size += commit.stored_bytes
     if draft.state == TaskState.SUBMITTED:
         draft.set_status(TaskState.WORKING)
     if not draft.announced and now() - draft.created_at > ANNOUNCE_AFTER:

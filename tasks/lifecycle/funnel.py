@@ -34,18 +34,19 @@ class NewTask:
     message: str
     request: str
     fingerprint: str | None = None
-    # Writes rows that must commit together with the task.
-    then: Callable[[Draft], None] | None = None
+    # An inline push config, as `tasks.push.configs.prepare` gives it.
+    push: Any = None
 
 
 def create_many(tasks: list[NewTask]) -> list[str]:
     """Returns each task's id, which is another's if that has the same fingerprint."""
-    with transaction.atomic() if any(task.then for task in tasks) else nullcontext():
+    with transaction.atomic() if any(task.push for task in tasks) else nullcontext():
         created = _insert(tasks)
         ids = [task.draft.id if task.draft.id in created else _repeated(task, created) for task in tasks]
-        for task in tasks:
-            if task.then and task.draft.id in created:
-                task.then(task.draft)
+        if pushes := [(task.push, task.draft.id, 1) for task in tasks if task.push and task.draft.id in created]:
+            from tasks.push.configs import attach_new
+
+            attach_new(pushes)
     transaction.on_commit(partial(news.created, any(task.draft.has_push for task in tasks)))
     return ids
 
@@ -65,6 +66,12 @@ def _repeated(task: NewTask, created: set[str]) -> str:
     same.filter(created_at__lt=now() - REPEAT_WINDOW).update(fingerprint=None)
     created |= _insert([task])
     return same.values_list("id", flat=True).first() or task.draft.id
+
+
+def _find_repeated(fingerprints: list[str]) -> list[str | None]:
+    recent = Task.objects.filter(fingerprint__in=fingerprints, created_at__gte=now() - REPEAT_WINDOW)
+    found = dict(recent.values_list("fingerprint", "id"))
+    return [found.get(fingerprint) for fingerprint in fingerprints]
 
 
 def locked_many(changes: list[tuple[str, Change[Any]]]) -> list[Any]:
@@ -111,6 +118,7 @@ def _save_distinct(drafts: list[Draft]) -> list[bool]:
 
 
 create: Batcher[NewTask, str] = Batcher.in_thread(sql.hot(create_many))
+find_repeated: Batcher[str, str | None] = Batcher.in_thread(_find_repeated)
 save: Batcher[Draft, bool] = Batcher.in_thread(sql.hot(_save_distinct))
 _change: Batcher[tuple[str, Change[Any]], Any] = Batcher.in_thread(sql.hot(locked_many))
 

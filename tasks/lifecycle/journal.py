@@ -81,21 +81,24 @@ def settle(draft: Draft, entry: Entry, state: Any, value: str = "null", inbound:
     draft.wake()
 
 
-def answer(draft: Draft, message: Message) -> bool:
-    """Give a caller's message to the open question. False if the task has had this message before."""
+def question_for(draft: Draft, message: Message) -> Entry | None:
+    """The question that a caller's message answers. None if the task has had this message before."""
     inbound_id = derived_id(draft.id, message.message_id)
     if inbound_id in draft.pending.inbound_ids.values() or Event.objects.filter(inbound_id=inbound_id).exists():
-        return False
+        return None
     first = Task.objects.values_list("message", flat=True).get(id=draft.id)
     if json.loads(first)["messageId"] == message.message_id:
-        return False
+        return None
     if draft.finished:
         raise UnsupportedOperation("The task has ended. Start a new task in its context.")
     entry = open_wait(draft, draft.question) if draft.question else None
     if entry is None:
         raise UnsupportedOperation("The task is working. Wait for its question, or start a new task in its context.")
+    return entry
+
+
+def answer(draft: Draft, question: Entry, message: Message) -> None:
     stamped = draft.stamp(message)
     # A credential never appears in the history.
-    settle(draft, entry, "done", stamped, "" if entry.kind == "auth" else stamped)
-    draft.pending.inbound_ids[draft.head] = inbound_id
-    return True
+    settle(draft, question, "done", stamped, "" if question.kind == "auth" else stamped)
+    draft.pending.inbound_ids[draft.head] = derived_id(draft.id, message.message_id)

@@ -6,6 +6,7 @@ from typing import Any
 
 from a2a_platform.db import sql
 from a2a_platform.protocol import json
+from a2a_platform.telemetry import metrics
 from tasks import models
 from tasks.lifecycle import log
 from tasks.lifecycle.draft import Draft, now
@@ -125,6 +126,8 @@ def _fold(draft: Draft) -> log.Snapshot:
 
 def mark_saved(draft: Draft) -> None:
     """Make the draft what its row now is, ready for more changes."""
+    if draft.pending.ended:
+        metrics.tasks_ended.labels(draft.state.removeprefix("TASK_STATE_").lower()).inc()
     draft.version += 1
     if draft.saved_events is not None:
         few = draft.head < _REMEMBERED_EVENTS and draft.inline_size < _REMEMBERED_BYTES

@@ -5,10 +5,12 @@ from datetime import datetime
 from django.db import connection
 from django.db.models import F, QuerySet
 from django.db.models.functions import Now
-from django.db.transaction import atomic
+from django.db.transaction import atomic, on_commit
 
 from a2a_platform.protocol.types import TaskState
 from a2a_platform.sdk.content import to_message
+from tasks import doorbell
+from tasks.files import storage
 from tasks.lifecycle import funnel
 from tasks.lifecycle.draft import HELD, LEASED, PARKED, READY, Draft, now
 from tasks.models import Lease, Task
@@ -23,6 +25,7 @@ def make_ready(tasks: QuerySet[Task], **more: object) -> int:
     with atomic():
         locking = tasks.select_for_update(skip_locked=connection.features.has_select_for_update_skip_locked)
         ids = list(locking.values_list("id", flat=True)[:_AT_ONCE])
+        on_commit(lambda: doorbell.ring("tasks"))
         return Task.objects.filter(id__in=ids).update(
             run_state=READY, worker="", wake_at=now(), fence=F("fence") + 1, version=F("version") + 1, **more
         )
@@ -51,8 +54,11 @@ def reap() -> None:
     while make_ready(orphans, strikes=F("strikes") + 1) == _AT_ONCE:
         pass
     dead = Lease.objects.filter(expires_at__lte=Now())
-    if dead.exists():
-        dead.delete()
+    for worker_id in dead.values_list("id", flat=True):
+        # The marker goes first: a worker that comes back leaves a new one when it finds its lease gone.
+        with atomic():
+            if dead.filter(id=worker_id).delete()[0]:
+                storage.remove_marker(worker_id)
 
 
 def enforce_deadlines() -> None:

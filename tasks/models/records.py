@@ -3,6 +3,7 @@
 from django.db import models
 
 from a2a_platform.db.fields import IdField, JSONTextField
+from a2a_platform.protocol.ids import derived_id
 from a2a_platform.tenants.vault import SealedTextField
 from tasks.models.task import MAX_CONTEXT_ID_LENGTH, UNCHECKED, Task
 
@@ -70,7 +71,7 @@ class LogLine(models.Model):
 
 
 class StoredFile(models.Model):
-    """A large artifact or step result. Its id is a secret: whoever has the reference may read the file."""
+    """A large artifact or step result. The log holds a secret reference to it, of which its id is the hash."""
 
     id = IdField(primary_key=True)
     task = models.ForeignKey(Task, models.CASCADE, related_name="files", db_constraint=False)
@@ -94,3 +95,7 @@ class Context(models.Model):
     context_id = models.CharField(max_length=MAX_CONTEXT_ID_LENGTH)
     memory = JSONTextField(default=dict)
     updated_at = models.DateTimeField(auto_now=True)
+
+    @staticmethod
+    def key(agent_id: int, owner: str, context_id: str) -> str:
+        return derived_id(str(agent_id), owner, context_id)

@@ -1,0 +1,115 @@
+"""Parents and their child tasks.
+
+A child's question or ending, and a parent's ending, set `owes_family` in the same commit. Telling the other side is
+a second step that any worker can take, and take again.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from a2a_platform.protocol import json
+from a2a_platform.protocol.errors import A2AError
+from a2a_platform.protocol.ids import derived_id
+from a2a_platform.protocol.types import INTERRUPTED, TERMINAL, Message, TaskState
+from a2a_platform.sdk.host import Refused
+from agents import directory
+from tasks import intake, reading
+from tasks.lifecycle import funnel, journal
+from tasks.lifecycle.draft import Draft
+from tasks.models import Task
+
+MAX_DEPTH = 8
+MAX_CHILDREN = 1000
+_AT_ONCE = 200
+
+
+async def prepare(parent: Draft, request: dict[str, Any], key: str, slug: str, message: Message) -> Callable[..., None]:
+    """The change to the parent that starts or answers its child. Both are safe to repeat."""
+    if message.task_id:
+        return partial(_answer_child, key, message)
+    if parent.depth >= MAX_DEPTH:
+        raise Refused(f"Calls may nest {MAX_DEPTH} deep.")
+    agent = await directory.find(request["tenant"], slug)
+    if agent is None:
+        raise Refused(f"There is no agent {slug!r}.")
+    inherited = {name: request[name] for name in ("caller", "traceparent") if name in request}
+    try:
+        child = intake.new_task(
+            agent,
+            derived_id(parent.id, key),
+            parent.context_id,
+            message,
+            inherited,
+            owner=parent.owner,
+            client_id=parent.client_id,
+        )
+    except A2AError as refusal:
+        return partial(_refuse_unless_started, key, refusal.message)
+    if len(child.message) > json.MAX_BODY_BYTES:
+        raise Refused(f"A message to a child may hold {json.MAX_BODY_BYTES >> 20} MiB.")
+    child.draft = replace(child.draft, parent_id=parent.id, parent_key=key, depth=parent.depth + 1, announced=True)
+    return partial(_start_child, child)
+
+
+def _refuse_unless_started(key: str, reason: str, parent: Draft) -> None:
+    """A replay asks again for a child that may have started before its agent was paused or changed."""
+    if not Task.objects.filter(id=derived_id(parent.id, key)).exists():
+        raise Refused(reason)
+
+
+def _start_child(child: funnel.NewTask, parent: Draft) -> None:
+    if parent.finished:
+        raise Refused("A task that has been cancelled cannot start another.")
+    if Task.objects.filter(parent_id=parent.id).exclude(id=child.draft.id).count() >= MAX_CHILDREN:
+        raise Refused(f"A task may have {MAX_CHILDREN} children.")
+    parent.has_children = True
+    funnel.create_many([child])
+
+
+def _answer_child(key: str, message: Message, parent: Draft) -> None:
+    def answer(child: Draft) -> None:
+        if child.parent_id != parent.id:
+            raise Refused("That task is not this task's child.")
+        if child.question and (question := journal.question_for(child, message)):
+            journal.answer(child, question, message)
+        # If it has moved on without this answer, the parent hears how it stands.
+        child.parent_key, child.owes_family = key, child.finished or bool(child.question)
+
+    try:
+        funnel.locked(message.task_id, answer)
+    except A2AError as refusal:
+        raise Refused(refusal.message) from None
+
+
+def catch_up() -> bool:
+    """Returns whether more may be owed."""
+    owing = list(Task.objects.filter(owes_family=True).values_list("id", "parent_id", "parent_key", "version")[:_AT_ONCE])
+    if not owing:
+        return False
+    changes: list[tuple[str, funnel.Change[Any]]] = []
+    ended = []
+    for task_id, parent_id, key, _ in owing:
+        for task in reading.as_wire([task_id]):
+            state = task["status"]["state"]
+            if parent_id and state in TERMINAL | INTERRUPTED:
+                changes.append((parent_id, partial(_tell_parent, key, json.dumps(task))))
+            if state in TERMINAL:
+                ended.append(task_id)
+    orphans = Task.objects.filter(parent_id__in=ended).exclude(state__in=TERMINAL).values_list("id", flat=True)
+    changes += [(child_id, lambda child: child.stop(TaskState.CANCELED)) for child_id in orphans]
+    changes += [(task_id, partial(_paid, version)) for task_id, _, _, version in owing]
+    funnel.locked_many(changes)
+    return True
+
+
+def _tell_parent(key: str, child: str, parent: Draft) -> None:
+    if entry := journal.open_wait(parent, key):
+        journal.settle(parent, entry, "done", child)
+
+
+def _paid(version: int, task: Draft) -> None:
+    """If the task has changed since it was looked at, it may owe something new."""
+    if task.version == version and not task.pending.events:
+        task.owes_family = False
