@@ -39,12 +39,16 @@ def rerun(task: Task) -> str:
     if agent is None:
         raise UnsupportedOperation("The task's agent is being deleted.")
     message, request = Message.model_validate(json.loads(task.message)), json.loads(task.request)
-    new = intake.new_task(agent, new_id(), task.context_id, message, request, owner=task.owner, client_id=task.client_id)
+    new = intake.new_task(
+        agent, new_id(), task.context_id, message, request, owner=task.owner, client_id=task.client_id
+    )
     # A run reads the journal only if the task has changed hands before.
     new.draft = replace(new.draft, announced=True, fence=1)
     (entries,) = journal.read_all([task.id])
     unsuccessful = {entry.key for entry in entries if entry.kind == "call" and not _completed(entry.value)}
-    kept = [entry for entry in entries if entry.state in ("done", "expired", "abandoned") and entry.key not in unsuccessful]
+    kept = [
+        entry for entry in entries if entry.state in ("done", "expired", "abandoned") and entry.key not in unsuccessful
+    ]
     updates = [event.body for event in log.read(task.id, 1, task.head) if event.kind == log.ARTIFACT]
 
     def inherit(draft: Draft) -> None:

@@ -15,7 +15,9 @@ _USUAL = {"text": "text/plain", "data": "application/json"}
 
 
 def _media_type(part: Part) -> str:
-    return part.media_type or _USUAL.get(part.kind) or mimetypes.guess_type(part.filename)[0] or "application/octet-stream"
+    return (
+        part.media_type or _USUAL.get(part.kind) or mimetypes.guess_type(part.filename)[0] or "application/octet-stream"
+    )
 
 
 def check_media(agent: LiveAgent, message: Message, *, answers: bool = False) -> None:
@@ -45,4 +47,6 @@ def new_task(
     draft.wake_at = at
     if agent.deadline_seconds:
         draft.deadline_at = at + timedelta(seconds=agent.deadline_seconds)
-    return NewTask(draft, draft.stamp(message), json.dumps({**request, "tenant": agent.tenant_slug, "agent": agent.slug}))
+    return NewTask(
+        draft, draft.stamp(message), json.dumps({**request, "tenant": agent.tenant_slug, "agent": agent.slug})
+    )

@@ -10,6 +10,7 @@ from tasks.streams.follow import Frame
 class JsonRpc(Binding):
     methods = ("POST",)
     _envelope = '{"jsonrpc":"2.0","id":null,'
+    _wants_events = False
 
     async def handle(self) -> None:
         await self.enter()
@@ -30,6 +31,7 @@ class JsonRpc(Binding):
         name = v03.METHODS.get(method) if self.access.version == "0.3" else method
         if name not in OPERATIONS:
             raise MethodNotFound(f"method: A2A {self.access.version} has no method {method[:100]!r}.")
+        self._wants_events = self.access.version == "0.3" and OPERATIONS[name].streams
         if params is not None and not isinstance(params, dict):
             raise InvalidParams("params", "Input should be an object")
         await self.perform(name, v03.read_params(name, params) if self.access.version == "0.3" else params or {})
@@ -52,5 +54,8 @@ class JsonRpc(Binding):
     async def refuse_plainly(self, error: A2AError) -> None:
         if self.started:
             await self.write(self.error(error), last=True)
+        elif self._wants_events and not error.concerns_transport:
+            # The 0.3 clients raise a stream's error only if it comes as an event.
+            await self.respond(b"data: " + self.error(error) + b"\n\n", headers={"Content-Type": "text/event-stream"})
         else:
             await self.respond(self.error(error), error.http_status if error.concerns_transport else 200, error.headers)

@@ -35,7 +35,9 @@ def _page(access: Access, request: ListTasksRequest) -> str:
     if request.status_timestamp_after:
         tasks = tasks.filter(status_at__gte=request.status_timestamp_after)
     rest = tasks.filter(_after(request.page_token)) if request.page_token else tasks
-    rows = list(rest.order_by("-status_at", "-id").values_list("id", "inline_size", "status_at")[: request.page_size + 1])
+    rows = list(
+        rest.order_by("-status_at", "-id").values_list("id", "inline_size", "status_at")[: request.page_size + 1]
+    )
     ids = reading.within_budget(row[:2] for row in rows[: request.page_size])
     more = len(rows) > len(ids)
     total = tasks.count() if more or request.page_token else len(rows)

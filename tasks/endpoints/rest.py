@@ -23,7 +23,9 @@ ROUTES = {
 }
 # A client that is given a `tenant` puts it ahead of the path.
 _PATTERNS = [
-    (re.compile(f"{prefix}{path}/?"), methods) for prefix in ("", "(?P<tenant>[^/]+)/") for path, methods in ROUTES.items()
+    (re.compile(f"{prefix}{path}/?"), methods)
+    for prefix in ("", "(?P<tenant>[^/]+)/")
+    for path, methods in ROUTES.items()
 ]
 _BOOLEANS = {"true": True, "false": False}
 

@@ -97,6 +97,12 @@ class Task(models.Model):
             ),
             models.Index(fields=["agent", "context_id"], name="task_by_context"),
             models.Index(fields=["tenant", "created_at"], name="task_by_tenant"),
+            models.Index(fields=["agent", "created_at"], name="task_by_agent"),
+            models.Index(
+                fields=["tenant", "state", "created_at"],
+                condition=~Q(state="TASK_STATE_COMPLETED"),
+                name="task_not_completed",
+            ),
             models.Index(fields=["parent"], condition=Q(parent__isnull=False), name="task_children"),
             models.Index(fields=["agent", "wake_at"], condition=Q(run_state="ready"), name="task_ready"),
             models.Index(fields=["tenant", "agent"], condition=Q(run_state="leased"), name="task_leased"),
