@@ -43,7 +43,7 @@ def create_many(tasks: list[NewTask]) -> list[str]:
     with transaction.atomic() if any(task.push for task in tasks) else nullcontext():
         created = _insert(tasks)
         ids = [task.draft.id if task.draft.id in created else _repeated(task, created) for task in tasks]
-        if pushes := [(task.push, task.draft) for task in tasks if task.push and task.draft.id in created]:
+        if pushes := [(task.push, task.draft.id, 1) for task in tasks if task.push and task.draft.id in created]:
             from tasks.push.configs import attach_new
 
             attach_new(pushes)
