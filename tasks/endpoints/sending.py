@@ -92,7 +92,7 @@ class _Sending:
         fingerprint = derived_id(str(agent.id), caller.owner, json.dumps(message.to_wire())) if caller.owner else None
         try:
             task = self._new_task()
-            await admission.admit(agent, caller, len(task.message))
+            admitted = await admission.admit(agent, caller, len(task.message))
         except A2AError:
             # A pause or a full quota refuses new tasks, and a repeat is not one.
             if earlier := fingerprint and await funnel.find_repeated(fingerprint):
@@ -100,7 +100,8 @@ class _Sending:
             raise
         draft, task.fingerprint = task.draft, fingerprint
         watch = self.watching.task(draft.id)
-        task_id = await funnel.create(task, len(task.message))
+        with admitted:
+            task_id = await funnel.create(task, len(task.message))
         if task_id != draft.id:
             return await self._join(task_id, self._repeat)
         watch.learn(1, draft.announced)
