@@ -15,6 +15,8 @@ from a2a_platform.db.batch import Batcher
 from a2a_platform.db.threads import reconnecting
 from a2a_platform.operations import monitoring, schema
 from a2a_platform.protocol import json
+from tasks.files import storage
+from tasks.runner import leases
 
 logger = logging.getLogger(__name__)
 
@@ -40,13 +42,30 @@ def _migrations() -> None:
         raise NotReady("run `a2a-platform migrate`")
 
 
+def _workers() -> None:
+    if not leases.any_alive():
+        raise NotReady("no worker is running")
+
+
+def _storage() -> None:
+    try:
+        storage.check()
+    except storage.Unshared as reason:
+        raise NotReady(reason) from None
+
+
 def _redis() -> None:
     monitoring.redis_client().ping()
 
 
 class Readiness:
     def __init__(self) -> None:
-        self._checks: dict[str, Callable[[], object]] = {"database": _database, "migrations": _migrations}
+        self._checks: dict[str, Callable[[], object]] = {
+            "database": _database,
+            "migrations": _migrations,
+            "workers": _workers,
+            "storage": _storage,
+        }
         if settings.A2A_CLUSTER:
             self._checks["redis"] = _redis
         self._findings: dict[str, str] = {}

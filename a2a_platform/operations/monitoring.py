@@ -25,6 +25,7 @@ from prometheus_client.core import GaugeMetricFamily
 from a2a_platform.db.threads import OUTAGES, reconnecting
 from a2a_platform.telemetry import metrics
 from tasks.models import Lease, RunState, Task
+from tasks.push.models import owed
 
 _EVERY_SECONDS = 5
 _INDEX = "a2a:metrics"
@@ -113,3 +114,4 @@ def _stored() -> Iterator[Metric]:
     yield GaugeMetricFamily("a2a_queue_wait_seconds", "How long the oldest ready task has waited.", wait)
     workers = Lease.objects.filter(expires_at__gt=Now()).count()
     yield GaugeMetricFamily("a2a_workers", "Workers with a live lease.", workers)
+    yield GaugeMetricFamily("a2a_webhooks_owed", "Push configs with calls still to make.", owed().count())

@@ -1,13 +1,16 @@
-"""What every long-running process does as it starts."""
+"""What every long-running process does as it starts and ends."""
 
 import gc
 import logging
+import os
 import resource
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from importlib.util import find_spec
 
 from a2a_platform.operations import monitoring
+
+_EXIT_SECONDS = 3
 
 
 def settle_in() -> None:
@@ -24,9 +27,6 @@ def settle_in() -> None:
 
 @contextmanager
 def running_worker() -> Iterator[None]:
-    if not (find_spec("tasks.runner") and find_spec("tasks.runner.worker")):
-        yield
-        return
     from tasks.runner.worker import Worker
 
     worker = Worker()
@@ -35,3 +35,7 @@ def running_worker() -> Iterator[None]:
         yield
     finally:
         worker.stop()
+        # Python waits for every thread before it exits, and a step that was handed over may never return.
+        last_resort = threading.Timer(_EXIT_SECONDS, os._exit, [0])
+        last_resort.daemon = True
+        last_resort.start()

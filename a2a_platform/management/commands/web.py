@@ -1,6 +1,5 @@
 import socket
 from contextlib import ExitStack, suppress
-from importlib.util import find_spec
 from typing import Any
 
 from django.conf import settings
@@ -20,18 +19,7 @@ class Command(BaseCommand):
         parser.add_argument("--fd", type=int, help="serve on this inherited socket, in place of --host and --port")
 
     def handle(self, *, host: str, port: int, fd: int | None, **_: Any) -> None:
-        if find_spec("a2a_platform.asgi"):
-            from a2a_platform.asgi import application
-        else:
-            from a2a_platform import health
-            from a2a_platform.operations.views import Views
-
-            views = Views()
-
-            async def application(scope: Any, receive: Any, send: Any) -> None:
-                routes = {"/healthz": health.healthz, "/readyz": health.readyz}
-                await routes.get(scope["path"], views)(scope, receive, send)
-
+        from a2a_platform.asgi import application
         from a2a_platform.server import Server
         from a2a_platform.web import shutdown
 
