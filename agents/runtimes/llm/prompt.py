@@ -134,7 +134,7 @@ async def _fetch(url: str, hosts: list[str], tenant: str) -> bytes:
     try:
         # The guard refuses the URLs about whose host parsers disagree.
         outbound.check_url(url, tenant)
-        if urlsplit(url).hostname not in map(str.lower, hosts):
+        if urlsplit(url).hostname not in [host.lower() for host in hosts]:
             raise Rejected("This agent does not fetch images from that host. Send the image's bytes instead.")
         response = await outbound.fetch("GET", url, tenant=tenant, timeout=30, max_bytes=MAX_IMAGE_BYTES)
     except outbound.OutboundError as error:
