@@ -10,6 +10,7 @@ from pydantic import Field
 
 from a2a_platform.protocol.base import Struct
 from a2a_platform.sdk import Agent
+from a2a_platform.sdk.adapters import adapt
 from agents.runtimes.base import ConfigError, HandlerMissing, InProcess, Place, Program, RuntimeConfig
 
 log = logging.getLogger(__name__)
@@ -72,4 +73,4 @@ def _members(module: str) -> dict[str, object]:
 
 
 def _as_agent(value: object, name: str) -> Agent | None:
-    return value if isinstance(value, Agent) else None
+    return value if isinstance(value, Agent) else adapt(value, name)

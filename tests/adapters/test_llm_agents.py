@@ -75,7 +75,9 @@ def test_the_oldest_turns_are_forgotten_first(tenant, model):
 @pytest.mark.once
 def test_the_connection_test(tenant, model, shop):
     def tried(**settings):
-        return tenant.api.post("runtimes/test/", json={"runtime": "llm", "config": model.config | settings})
+        return tenant.api.post(
+            "runtimes/test/", json={"slug": "new", "runtime": "llm", "config": model.config | settings}
+        )
 
     model.plan(say("OK"), error(401, "authentication_error", "Wrong key."), say("OK"))
     assert tried(mcpServers=[shop.config]).json() == {"detail": "scripted answered. shop offers price, buy."}
