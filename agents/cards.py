@@ -3,7 +3,6 @@
 import hashlib
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
 from django.conf import settings
 from django.utils import translation
@@ -15,7 +14,7 @@ from a2a_platform.protocol.card_forms import for_both_versions, signed_bytes
 from a2a_platform.protocol.errors import UnsupportedOperation
 from a2a_platform.tenants import keys
 from a2a_platform.tenants.models import IdentityProvider, Scope
-from agents import directory, profile
+from agents import profile
 from agents.directory import LiveAgent
 from agents.models import Agent, Revision
 
@@ -53,7 +52,7 @@ def _issuers(tenant_ids: list[int]) -> dict[int, str]:
     return dict.fromkeys(tenant_ids, "") | dict(accepted.values_list("tenant", "issuer"))
 
 
-_issuer: Cache[int, str] = Cache(_issuers, seconds=directory.SECONDS)
+_issuer: Cache[int, str] = Cache(_issuers, seconds=2)
 _rendered: dict[tuple[int, bool, str, str], Served] = {}
 _MAX_RENDERED = 5000
 
@@ -74,7 +73,7 @@ async def _served(agent: LiveAgent, *, extended: bool) -> Served:
     return served
 
 
-def _signature(card: Struct, key: Any, jwks_url: str) -> Struct:
+def _signature(card: Struct, key: keys.Signer, jwks_url: str) -> Struct:
     from jwt import api_jws
 
     headers = {"typ": "JOSE", "kid": key.kid, "jku": jwks_url}

@@ -92,14 +92,18 @@ def config_of(definition: Definition, agent: Agent) -> RuntimeConfig:
     return config
 
 
-def runtime_card(runtime: str, config: RuntimeConfig, agent: Agent) -> Struct:
-    """Blocks while the runtime answers, which may be over the network: call it outside any transaction."""
+async def ask_card(runtime: str, config: RuntimeConfig, place: Place) -> Struct:
     with _within("config"):
-        card = async_to_sync(runtimes.named(runtime).card)(config, place_of(agent))
+        card = await runtimes.named(runtime).card(config, place)
     try:
         return profile.completed(profile.of_card(card))
     except InvalidParams as error:
         raise InvalidParams("config", f"The agent's own card is not valid. {error.message}") from None
+
+
+def runtime_card(runtime: str, config: RuntimeConfig, agent: Agent) -> Struct:
+    """Blocks while the runtime answers, which may be over the network: call it outside any transaction."""
+    return async_to_sync(ask_card)(runtime, config, place_of(agent))
 
 
 def try_connection(runtime: str, config: RuntimeConfig, agent: Agent) -> str:

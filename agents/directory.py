@@ -1,8 +1,10 @@
 """Agents as requests meet them: looked up by URL, and remembered for a moment."""
 
+import time
 from dataclasses import dataclass
 from functools import lru_cache
 
+from django.db import transaction
 from django.db.models import QuerySet
 
 from a2a_platform.db.cache import Cache
@@ -10,7 +12,8 @@ from a2a_platform.protocol.errors import ExtensionSupportRequired
 from agents import profile
 from agents.models import Agent, Revision, agent_url
 
-SECONDS = 2
+# Short enough that a change can wait it out. A busy agent costs a process five small queries a second.
+SECONDS = 0.2
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,8 +46,8 @@ class LiveAgent:
 
 def live(agents: QuerySet[Agent]) -> list[LiveAgent]:
     """Blocking. A revision never changes, so it is read only the first time that it is met."""
-    serving = agents.filter(tenant__deleted_at=None).exclude(deleting=Agent.Deleting.CANCEL)
-    rows = list(serving.values_list("pk", "slug", "tenant_id", "tenant__slug", "revision_id", "paused", "deleting"))
+    serving = agents.filter(deleted_at=None, tenant__deleted_at=None)
+    rows = list(serving.values_list("pk", "slug", "tenant_id", "tenant__slug", "revision_id", "paused", "closing_at"))
     if len(_revisions) > _MAX_REVISIONS:
         _revisions.clear()
     known = {row[4]: _revisions.get(row[4]) for row in rows}
@@ -53,8 +56,8 @@ def live(agents: QuerySet[Agent]) -> list[LiveAgent]:
         _revisions.update(read)
         known.update(read)
     return [
-        _live(pk, slug, tenant_id, tenant_slug, revision, paused or bool(deleting))
-        for pk, slug, tenant_id, tenant_slug, revision_id, paused, deleting in rows
+        _live(pk, slug, tenant_id, tenant_slug, revision, paused or bool(closing_at))
+        for pk, slug, tenant_id, tenant_slug, revision_id, paused, closing_at in rows
         if (revision := known[revision_id])
     ]
 
@@ -92,7 +95,12 @@ def _read(names: list[tuple[str, str]]) -> dict[tuple[str, str], LiveAgent]:
 _known: Cache[tuple[str, str], LiveAgent] = Cache(_read, seconds=SECONDS)
 
 
-async def find(tenant_slug: str, agent_slug: str, *, fresh: bool = False) -> LiveAgent | None:
+async def find(tenant_slug: str, agent_slug: str) -> LiveAgent | None:
     if "\0" in tenant_slug or "\0" in agent_slug:
         return None
-    return await _known.get((tenant_slug, agent_slug), fresh=fresh)
+    return await _known.get((tenant_slug, agent_slug))
+
+
+def wait_for_every_process() -> None:
+    """Once this transaction has committed, block until no process remembers how things were before it."""
+    transaction.on_commit(lambda: time.sleep(SECONDS))

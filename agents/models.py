@@ -17,13 +17,12 @@ def agent_url(tenant_slug: str, agent_slug: str) -> str:
     return f"{settings.A2A_PUBLIC_URL}/a2a/{tenant_slug}/{agent_slug}"
 
 
+class AgentQuerySet(models.QuerySet["Agent"]):
+    def existing(self) -> "AgentQuerySet":
+        return self.filter(deleted_at=None)
+
+
 class Agent(models.Model):
-    class Deleting(models.TextChoices):
-        """What becomes of the unfinished tasks of an agent that is on its way out."""
-
-        CANCEL = "cancel"
-        FINISH = "finish"
-
     tenant = models.ForeignKey("tenants.Tenant", models.CASCADE, related_name="agents")
     slug = models.SlugField(max_length=63, db_index=False)
     # Null only inside the transaction that creates the agent.
@@ -32,10 +31,15 @@ class Agent(models.Model):
     name = models.CharField(max_length=profile.MAX_NAME, default="")
     max_running = models.PositiveIntegerField(null=True, blank=True)
     paused = models.BooleanField(default=False)
-    deleting = models.CharField(max_length=6, choices=Deleting, default="", blank=True)
+    # From then on it takes no new task, and it is deleted when the others have finished.
+    closing_at = models.DateTimeField(null=True, blank=True)
+    # From then on it is hidden and its slug is free, while workers cancel and remove its tasks.
+    deleted_at = models.DateTimeField(null=True, blank=True)
     card_due_at = models.DateTimeField(null=True, blank=True, db_index=True)
     card_problem = JSONTextField(default="", blank=True)
     created_at = models.DateTimeField(default=timezone.now)
+
+    objects = AgentQuerySet.as_manager()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["tenant", "slug"], name="agent_slug_per_tenant")]

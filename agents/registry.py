@@ -1,4 +1,7 @@
-"""Every change to an agent. `fields` are those of `definition.Definition`, in wire form."""
+"""Every change to an agent. `fields` are those of `definition.Definition`, in wire form.
+
+When one of these functions returns, its change is in force in every process.
+"""
 
 import difflib
 import json
@@ -14,10 +17,10 @@ from django.utils import timezone
 from a2a_platform.protocol.base import Struct
 from a2a_platform.protocol.errors import InvalidParams, TransportError
 from a2a_platform.tenants import audit
-from a2a_platform.tenants.actors import Actor
+from a2a_platform.tenants.actors import SCHEDULE, Actor
 from a2a_platform.tenants.models import Role, Tenant
 from a2a_platform.tenants.models.tenant import validate_slug
-from agents import credentials, definition, runtimes
+from agents import credentials, definition, directory, runtimes
 from agents.models import Agent, Revision
 from agents.runtimes import RuntimeConfig
 
@@ -44,7 +47,7 @@ class _Change:
 def create(actor: Actor, tenant: Tenant, slug: str, fields: Mapping[str, Any]) -> Agent:
     actor.require(tenant, Role.DEVELOPER)
     check_slug(slug)
-    if tenant.agents.count() >= MAX_AGENTS:
+    if tenant.agents.existing().count() >= MAX_AGENTS:
         raise Conflict(f"A tenant may have at most {MAX_AGENTS} agents.")
     agent = Agent(tenant=tenant, slug=slug)
     change = _prepared(agent, fields)
@@ -82,11 +85,16 @@ def rollback(actor: Actor, agent: Agent, number: int) -> Agent:
 def refresh_card(actor: Actor, agent: Agent) -> Agent:
     """Ask the runtime for the agent's own card again."""
     actor.require(agent.tenant, Role.DEVELOPER)
+    config = definition.config_of(definition.checked({}, agent.current), agent)
+    return adopt_card(actor, agent, definition.runtime_card(agent.current.runtime, config, agent))
+
+
+def adopt_card(actor: Actor, agent: Agent, card: Struct) -> Agent:
+    """Take the card that the runtime gave for `agent.current`, unless the config has changed meanwhile."""
+    actor.require(agent.tenant, Role.DEVELOPER)
     asked = agent.current
-    config = definition.config_of(definition.checked({}, asked), agent)
-    card = definition.runtime_card(asked.runtime, config, agent)
     with transaction.atomic():
-        agent = _locked(agent)
+        agent = locked(agent)
         if (agent.current.runtime, agent.current.config) == (asked.runtime, asked.config):
             _revise(actor, agent, _Change({"runtime_card": card}), "agent.refresh_card", "Its own card changed")
     return agent
@@ -95,11 +103,12 @@ def refresh_card(actor: Actor, agent: Agent) -> Agent:
 def set_paused(actor: Actor, agent: Agent, paused: bool) -> Agent:
     actor.require(agent.tenant, Role.DEVELOPER)
     with transaction.atomic():
-        agent = _locked(agent)
+        agent = locked(agent)
         if agent.paused != paused:
             agent.paused = paused
             agent.save(update_fields=["paused"])
             audit.record(actor, agent.tenant, "agent.pause" if paused else "agent.resume", agent)
+            directory.wait_for_every_process()
     return agent
 
 
@@ -145,15 +154,15 @@ def _prepared(agent: Agent, fields: Mapping[str, Any]) -> _Change:
     return _Change({**columns, "runtime": wanted.runtime, "runtime_card": card}, config)
 
 
-def _locked(agent: Agent) -> Agent:
+def locked(agent: Agent) -> Agent:
     # NO KEY leaves new tasks free to refer to the row meanwhile.
-    return Agent.objects.select_for_update(no_key=True).get(pk=agent.pk)
+    return Agent.objects.existing().select_for_update(no_key=True).get(pk=agent.pk)
 
 
 def _apply(actor: Actor, agent: Agent, change: _Change, action: str, note: str = "") -> Agent:
     with transaction.atomic():
-        agent = _locked(agent)
-        if agent.deleting:
+        agent = locked(agent)
+        if agent.closing_at:
             raise Conflict("This agent is being deleted.")
         _revise(actor, agent, change, action, note)
     return agent
@@ -177,6 +186,8 @@ def _revise(actor: Actor, agent: Agent, change: _Change, action: str, note: str 
         agent.name, agent.max_running = agent.current.profile["name"], agent.current.max_running
         changed = [name for name in before if after[name] != before[name] or (replaced and name == "config")]
         audit.record(actor, agent.tenant, action, agent, {"revision": agent.current.number, "changed": changed})
+        if current and actor is not SCHEDULE:
+            directory.wait_for_every_process()
     if "runtime_card" in change.columns:
         seconds = getattr(runtimes.named(after["runtime"]), "CARD_SECONDS", None)
         agent.card_due_at, agent.card_problem = seconds and timezone.now() + timedelta(seconds=seconds), ""

@@ -18,6 +18,7 @@ from a2a_platform.protocol.card_forms import CARD_PATH
 from agents import importing, registry, runtimes
 from agents.definition import Definition
 from agents.models import Agent, Revision
+from tasks.oversight import removal
 
 SLUG = "[a-z0-9_-]+"
 NUMBER = "[0-9]{1,9}"
@@ -35,6 +36,12 @@ def _nothing_required(schema: dict[str, Any]) -> None:
 
 class AgentChange(Definition):
     model_config = ConfigDict(json_schema_extra=_nothing_required)
+
+
+class Deletion(Serializer):
+    unfinished_tasks = serializers.ChoiceField(
+        ["cancel", "finish"], required=False, help_text="With `finish` it takes no new task, and goes after the last."
+    )
 
 
 class Rollback(Serializer):
@@ -61,7 +68,7 @@ class AgentSerializer(ModelSerializer):
 
     class Meta:
         model = Agent
-        fields = ["slug", "name", "url", "card_url", "revision", "paused", "deleting", "card_problem", "created_at"]
+        fields = ["slug", "name", "url", "card_url", "revision", "paused", "closing_at", "card_problem", "created_at"]
 
     def get_card_url(self, agent: Agent) -> str:
         return agent.url + CARD_PATH
@@ -90,8 +97,14 @@ def body(request: Request) -> dict[str, Any]:
     return dict(request.data.items())
 
 
+def query(request: Request, serializer: type[Serializer]) -> dict[str, Any]:
+    checking = serializer(data=request.query_params.dict())
+    checking.is_valid(raise_exception=True)
+    return dict(checking.validated_data)
+
+
 class Agents(mixins.ListModelMixin, mixins.RetrieveModelMixin, TenantViewSet):
-    queryset = Agent.objects.select_related("tenant", "revision")
+    queryset = Agent.objects.existing().select_related("tenant", "revision")
     serializer_class = AgentSerializer
     filterset_class = AgentFilter
     ordering = ("slug",)
@@ -111,9 +124,18 @@ class Agents(mixins.ListModelMixin, mixins.RetrieveModelMixin, TenantViewSet):
         """Make a new revision. Each field given replaces that setting whole."""
         return Response(AgentSerializer(registry.update(self.actor, self.get_object(), body(request))).data)
 
+    @extend_schema(parameters=[Deletion], responses={202: AgentSerializer, 204: None})
+    def destroy(self, request: Request, **kwargs: Any) -> Response:
+        """Delete the agent with its tasks, revisions and secrets. If some tasks are unfinished, the answer is 409
+        until `unfinishedTasks` says what to do with them.
+        """
+        agent = removal.delete_agent(self.actor, self.get_object(), query(request, Deletion).get("unfinished_tasks"))
+        return Response(status=204) if agent.deleted_at else Response(AgentSerializer(agent).data, 202)
+
     @extend_schema(request=None)
     @action(["post"], detail=True)
     def pause(self, request: Request, **kwargs: Any) -> Response:
+        """Refuse new tasks. Those that exist go on."""
         return Response(AgentSerializer(registry.set_paused(self.actor, self.get_object(), True)).data)
 
     @extend_schema(request=None)

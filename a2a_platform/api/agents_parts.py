@@ -11,7 +11,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from a2a_platform.api.agents import NUMBER, SLUG, RevisionSerializer
+from a2a_platform.api.agents import NUMBER, SLUG, RevisionSerializer, query
 from a2a_platform.api.base import ModelSerializer, Serializer, TenantViewSet, View, routes
 from agents import hosts, registry, secrets
 from agents.models import Agent, HostName, Revision, Secret
@@ -51,9 +51,7 @@ class Revisions(mixins.ListModelMixin, mixins.RetrieveModelMixin, AgentPart):
     def diff(self, request: Request, **kwargs: Any) -> Response:
         """What this revision changed, as a unified diff."""
         after = self.get_object()
-        query = Against(data=request.query_params)
-        query.is_valid(raise_exception=True)
-        number = query.validated_data.get("against", after.number - 1)
+        number = query(request, Against).get("against", after.number - 1)
         return Response({"diff": registry.diff(self.get_queryset().get(number=number) if number else None, after)})
 
 

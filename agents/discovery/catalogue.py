@@ -14,6 +14,7 @@ from a2a_platform.protocol.base import Struct, WireModel
 from a2a_platform.protocol.card_forms import CARD_PATH
 from a2a_platform.protocol.errors import PermissionDenied, Unauthenticated
 from a2a_platform.tenants import callers, limits
+from a2a_platform.tenants.models import Client
 from a2a_platform.web.consumer import HttpConsumer
 from agents import directory, profile
 from agents.directory import LiveAgent
@@ -87,7 +88,7 @@ def _read(tenants: list[int]) -> dict[int, list[LiveAgent]]:
     return found
 
 
-_agents: Cache[int, list[LiveAgent]] = Cache(_read, seconds=directory.SECONDS, size=1000)
+_agents: Cache[int, list[LiveAgent]] = Cache(_read, seconds=2, size=1000)
 
 
 async def _callable(tenant_slug: str, headers: Mapping[str, str], search: Search) -> list[LiveAgent]:
@@ -107,6 +108,9 @@ async def _callable(tenant_slug: str, headers: Mapping[str, str], search: Search
 
 
 async def _may_call(caller: callers.Caller, agent: LiveAgent) -> bool:
+    # `authorize` asks the database before each refusal, so it is spared the obvious ones.
+    if not (agent.public or agent.slug in caller.agents or Client.EVERY_AGENT in caller.agents):
+        return False
     try:
         await callers.authorize(caller, agent_slug=agent.slug, agent_url=agent.url, public=agent.public, scope=None)
     except (Unauthenticated, PermissionDenied):

@@ -11,7 +11,6 @@ from django.conf import settings
 from a2a_platform.db.cache import Cache
 from a2a_platform.db.threads import OUTAGES
 from a2a_platform.web.consumer import Receive, Scope, Send
-from agents import directory
 from agents.discovery.cors import Application, header
 from agents.models import HostName
 
@@ -22,7 +21,7 @@ def _read(_: list[None]) -> dict[None, dict[bytes, str]]:
     return {None: {name.encode(): f"/a2a/{tenant}/{agent}" for name, tenant, agent in approved}}
 
 
-_bases: Cache[None, dict[bytes, str]] = Cache(_read, seconds=directory.SECONDS)
+_bases: Cache[None, dict[bytes, str]] = Cache(_read, seconds=2)
 
 
 def with_own_hosts(app: Application) -> Application:

@@ -16,14 +16,13 @@ _CACHEABLE = {"Cache-Control": "public, max-age=60", "X-Content-Type-Options": "
 
 tenant_ids: Cache[str, int] = Cache(
     lambda slugs: dict(Tenant.objects.filter(slug__in=slugs, deleted_at=None).values_list("slug", "pk")),
-    seconds=directory.SECONDS,
+    seconds=2,
 )
 
 
 class Card(HttpConsumer):
     async def handle(self) -> None:
-        # Fresh, so that whoever has just edited a card sees the edit. Concurrent reads share one query.
-        agent = await directory.find(self.params["tenant"], self.params["agent"], fresh=True)
+        agent = await directory.find(self.params["tenant"], self.params["agent"])
         if agent is None:
             raise NotFound("There is no such agent.")
         card = await cards.public_card(agent)

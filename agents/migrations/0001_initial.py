@@ -24,12 +24,8 @@ class Migration(migrations.Migration):
                 ("name", models.CharField(default="", max_length=200)),
                 ("max_running", models.PositiveIntegerField(blank=True, null=True)),
                 ("paused", models.BooleanField(default=False)),
-                (
-                    "deleting",
-                    models.CharField(
-                        blank=True, choices=[("cancel", "Cancel"), ("finish", "Finish")], default="", max_length=6
-                    ),
-                ),
+                ("closing_at", models.DateTimeField(blank=True, null=True)),
+                ("deleted_at", models.DateTimeField(blank=True, null=True)),
                 ("card_due_at", models.DateTimeField(blank=True, db_index=True, null=True)),
                 ("card_problem", a2a_platform.db.fields.JSONTextField(blank=True, default="")),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),

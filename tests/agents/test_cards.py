@@ -172,4 +172,6 @@ def test_the_input_modes_of_the_card_and_its_skills_are_enforced(tenant):
     caller = tenant.caller(EXPENSES, card={"skills": [skill("pdf", inputModes=["application/pdf"])]})
     for media_type in ("IMAGE/PNG", "text/plain; charset=utf-8", "application/pdf"):
         assert "task" in caller.send([{"raw": "AA==", "mediaType": media_type}])
-    assert caller.rpc("SendMessage", send_params([{"raw": "AA==", "mediaType": "audio/wav"}]))["error"]["code"] == -32005
+    assert (
+        caller.rpc("SendMessage", send_params([{"raw": "AA==", "mediaType": "audio/wav"}]))["error"]["code"] == -32005
+    )

@@ -105,4 +105,6 @@ def test_any_page_may_read_cards_and_keys(tenant, http):
 def test_an_origin_must_be_one(tenant):
     agent = tenant.agent(EXPENSES)
     for origin in ("app.example.com", f"{PAGE}/path", "https://*.example.com", "null", "https://a:b"):
-        assert "allowedOrigins[0]" in errors(tenant.api.patch(f"agents/{agent.slug}/", json={"allowedOrigins": [origin]}))
+        assert "allowedOrigins[0]" in errors(
+            tenant.api.patch(f"agents/{agent.slug}/", json={"allowedOrigins": [origin]})
+        )

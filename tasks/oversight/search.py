@@ -1,0 +1,136 @@
+"""A tenant's tasks, newest first, at a cost that does not grow with their number.
+
+An index finds the tasks of a tenant, agent, context or parent, and those in any state but COMPLETED. The other
+filters are tried on at most WINDOW of those for each page, so a page may be short, or empty, and still have a next.
+"""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Left
+
+from a2a_platform.protocol import json
+from a2a_platform.protocol.errors import InvalidParams
+from a2a_platform.protocol.ids import is_id
+from a2a_platform.protocol.types import TaskState
+from a2a_platform.tenants.actors import Actor
+from a2a_platform.tenants.models import Role, Tenant
+from tasks.models import RunState, Task
+
+WINDOW = 20_000
+SEARCHED_CHARACTERS = 2000
+
+_EPOCH = datetime.fromtimestamp(0, UTC)
+_MICROSECOND = timedelta(microseconds=1)
+_NEWEST_FIRST = ("-created_at", "-id")
+
+
+@dataclass(frozen=True)
+class Filters:
+    # A task's id, a context's id, or text near the start of the first message.
+    q: str = ""
+    agent: str = ""
+    state: str = ""
+    run_state: str = ""
+    client: str = ""
+    context_id: str = ""
+    parent_id: str = ""
+    created_after: datetime | None = None
+    created_before: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Page:
+    """Each task has `opening`, the start of its first message's JSON, and none of its other large columns."""
+
+    tasks: list[Task]
+    cursor: str = ""
+    # Set when the page is short only because the window ended there.
+    searched_back_to: datetime | None = None
+
+
+def summaries() -> QuerySet[Task]:
+    """Callers must narrow it to a tenant."""
+    related = ("agent__slug", "agent__deleted_at", "revision__number", "client__client_id", "client__name")
+    own = [field.name for field in Task._meta.concrete_fields]
+    small = [name for name in own if name not in ("message", "request", "status", "history")]
+    rows = Task.objects.select_related("agent", "revision", "client").only(*small, *related)
+    return rows.annotate(opening=Left("message", SEARCHED_CHARACTERS))
+
+
+def page(actor: Actor, tenant: Tenant, filters: Filters, *, cursor: str = "", size: int = 50) -> Page:
+    actor.require(tenant, Role.VIEWER)
+    if any("\0" in value for value in vars(filters).values() if isinstance(value, str)):
+        return Page([])
+    indexed, rest = _conditions(tenant, filters)
+    candidates = Task.objects.filter(indexed, _before(cursor)).order_by(*_NEWEST_FIRST)
+    positions = candidates.alias(opening=Left("message", SEARCHED_CHARACTERS)).filter(rest)
+    edge = candidates.values_list("created_at", flat=True)[WINDOW : WINDOW + 1].first() if rest else None
+    if edge:
+        positions = positions.filter(created_at__gte=edge)
+    found = list(positions.values_list("created_at", "id")[: size + 1])
+    # By id alone, or the planner may take the tenant's index over the primary key.
+    rows = summaries().filter(id__in=[task_id for _, task_id in found[:size]]).order_by(*_NEWEST_FIRST)
+    tasks = list(rows.filter(agent__deleted_at=None))
+    if len(found) > size:
+        return Page(tasks, _cursor(*found[size - 1]))
+    return Page(tasks, _cursor(edge, ""), edge) if edge else Page(tasks)
+
+
+def _conditions(tenant: Tenant, filters: Filters) -> tuple[Q, Q]:
+    """Those that an index answers, and the rest."""
+    agents = tenant.agents.existing()
+    agent_ids = list((agents.filter(slug=filters.agent) if filters.agent else agents).values_list("pk", flat=True))
+    of_agents = Q(agent__in=agent_ids)
+    scope = of_agents if filters.agent else Q(tenant=tenant)
+    # Most selective first. The first that applies chooses the index.
+    narrow: list[Q] = []
+    rest = Q()
+    if text := filters.q.strip():
+        if is_id(text.lower()) and Task.objects.filter(id=text.lower(), tenant=tenant).exists():
+            narrow.append(Q(id=text.lower()))
+        elif Task.objects.filter(of_agents, context_id=text).exists():
+            narrow.append(of_agents & Q(context_id=text))
+        else:
+            rest &= Q(opening__icontains=json.dumps(text)[1:-1])
+    if filters.parent_id:
+        narrow.append(Q(parent_id=filters.parent_id) if is_id(filters.parent_id) else Q(pk__in=[]))
+    if filters.context_id:
+        narrow.append(of_agents & Q(context_id=filters.context_id))
+    if filters.run_state == RunState.HELD:
+        narrow.append(Q(run_state=RunState.HELD))
+    elif filters.run_state:
+        rest &= Q(run_state=filters.run_state)
+    if filters.state == TaskState.COMPLETED:
+        rest &= Q(state=filters.state)
+    elif filters.state:
+        # The last part repeats the index's own condition, which SQLite cannot deduce.
+        narrow.append(Q(tenant=tenant, state=filters.state) & ~Q(state=TaskState.COMPLETED.value))
+    if filters.client:
+        rest &= Q(client__in=list(tenant.clients.filter(client_id=filters.client).values_list("pk", flat=True)))
+    period = Q(created_at__gte=filters.created_after) if filters.created_after else Q()
+    if filters.created_before:
+        period &= Q(created_at__lt=filters.created_before)
+    if narrow:
+        return Q(*narrow, period), Q(scope, rest)
+    return scope & period, rest
+
+
+def _cursor(created_at: datetime, task_id: str) -> str:
+    return f"{(created_at - _EPOCH) // _MICROSECOND}_{task_id}"
+
+
+def _before(cursor: str) -> Q:
+    if not cursor:
+        return Q()
+    try:
+        microseconds, task_id = cursor.split("_")
+        moment = _EPOCH + int(microseconds) * _MICROSECOND
+        if task_id and not is_id(task_id):
+            raise ValueError
+    except (ValueError, OverflowError):
+        raise InvalidParams("cursor", "This is not a cursor of this list.") from None
+    if not task_id:
+        return Q(created_at__lt=moment)
+    return Q(created_at__lte=moment) & (Q(created_at__lt=moment) | Q(id__lt=task_id))
