@@ -113,9 +113,10 @@ def set_paused(actor: Actor, agent: Agent, paused: bool) -> Agent:
 
 
 def test_connection(actor: Actor, tenant: Tenant, slug: str, fields: Mapping[str, Any]) -> str:
-    """Try a config without saving it. If the agent exists, the config may refer to its credentials."""
+    """Try a config without saving it. If `slug` is an agent's, the config may refer to its credentials."""
     actor.require(tenant, Role.DEVELOPER)
-    check_slug(slug)
+    if slug != "":
+        check_slug(slug)
     agent = tenant.agents.filter(slug=slug).first() or Agent(tenant=tenant, slug=slug)
     wanted = definition.checked(fields, agent.revision)
     return definition.try_connection(wanted.runtime, definition.config_of(wanted, agent), agent)

@@ -8,7 +8,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from a2a_platform.api.agents import NewAgent, body
+from a2a_platform.api.agents import body
 from a2a_platform.api.base import Serializer, TenantView
 from agents import registry, runtimes
 from agents.runtimes import installed
@@ -22,6 +22,12 @@ class RuntimeSerializer(Serializer):
 class HandlerSerializer(Serializer):
     handler = serializers.CharField()
     card = serializers.DictField()
+
+
+class Trial(Serializer):
+    slug = serializers.CharField(required=False, help_text="The agent whose sealed credentials the config refers to.")
+    runtime = serializers.ChoiceField(runtimes.NAMES)
+    config = serializers.DictField()
 
 
 class Finding(Serializer):
@@ -50,9 +56,9 @@ class Handlers(TenantView):
 
 
 class ConnectionTest(TenantView):
-    @extend_schema(request=NewAgent, responses=Finding)
+    @extend_schema(request=Trial, responses=Finding)
     def post(self, request: Request, **kwargs: Any) -> Response:
-        """Try an agent's config without saving it. If the slug is an agent's, its sealed credentials can be used."""
+        """Try an agent's config without saving it."""
         fields = body(request)
         return Response({"detail": registry.test_connection(self.actor, self.tenant, fields.pop("slug", ""), fields)})
 

@@ -19,7 +19,7 @@ from tasks.models import RunState, Task
 SERVICE = "agent removal"
 
 # A send that found the agent just before may still be committing its task.
-_STRAGGLERS = timedelta(seconds=3)
+_STRAGGLERS = timedelta(seconds=2)
 # Clean-up that cannot run, as when its handler has gone, does not keep an agent's data for ever.
 _CLEAN_UP = timedelta(minutes=10)
 _AT_ONCE = 500
