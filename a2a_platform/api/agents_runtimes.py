@@ -36,6 +36,7 @@ class Finding(Serializer):
 
 class Runtimes(TenantView):
     pagination_class = None
+    filter_backends = []
 
     @extend_schema(responses=RuntimeSerializer(many=True))
     def get(self, request: Request, **kwargs: Any) -> Response:
@@ -47,6 +48,7 @@ class Runtimes(TenantView):
 
 class Handlers(TenantView):
     pagination_class = None
+    filter_backends = []
 
     @extend_schema(responses=HandlerSerializer(many=True))
     def get(self, request: Request, **kwargs: Any) -> Response:

@@ -121,10 +121,10 @@ class Tasks(TenantViewSet):
     serializer_class = TaskDetail
     pagination_class = None
     filter_backends = []
-    lookup_url_kwarg = "task"
+    queryset = Task.objects.none()
 
     def get_object(self) -> Task:
-        return detail.find(self.actor, self.tenant, self.kwargs["task"])
+        return detail.find(self.actor, self.tenant, self.kwargs["pk"])
 
     def page(self, item: type[Serializer], results: Sequence[Any], cursor: object, **more: Any) -> Response:
         here = settings.A2A_PUBLIC_URL + self.request.get_full_path()
