@@ -4,6 +4,7 @@ from a2a_platform.db.threads import in_thread
 from tasks import family
 from tasks.lifecycle import sweep
 from tasks.lifecycle.draft import now
+from tasks.oversight import services as oversight  # noqa: F401
 from tasks.runner.services import Service, register
 
 

@@ -34,6 +34,7 @@ INSTALLED_APPS = [
     "a2a_platform.tenants",
     "agents",
     "tasks",
+    "tasks.push",
     "tasks.usage",
     "django.contrib.auth",
     "django.contrib.contenttypes",
