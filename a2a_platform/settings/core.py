@@ -33,6 +33,7 @@ INSTALLED_APPS = [
     "a2a_platform",
     "a2a_platform.tenants",
     "agents",
+    "agents.bundles",
     "tasks",
     "tasks.push",
     "tasks.usage",

@@ -1,0 +1,3 @@
+"""Tenants' own code: uploads, builds, and the sandboxes that run it."""
+
+NO_SANDBOX = "Bundles need a sandbox, and none can start on this worker"

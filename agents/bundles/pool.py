@@ -1,0 +1,128 @@
+"""This worker's sandboxes, and what happens to the tasks of one that dies.
+
+Its tasks are dealt into a few groups, each of which replays in a new sandbox of its own, and so on until a sandbox
+dies that only ever had one task. That task is the guilty one, and it alone fails.
+"""
+
+import asyncio
+import contextvars
+import logging
+from itertools import count
+
+from django.conf import settings
+
+from a2a_platform.protocol.types import TaskState
+from a2a_platform.sdk.content import to_message
+from a2a_platform.sdk.host import End, Hold, Host, Invocation, Log, Op
+from agents.bundles import shelf
+from agents.bundles.relay import Relay
+from agents.bundles.resident import IDLE, Bundle, Died, Resident
+from agents.bundles.sandbox.command import Unavailable
+
+log = logging.getLogger(__name__)
+
+_GROUPS = 4
+_RETRY_SECONDS = 0.05
+
+# A bundle, and None for the process that its tasks share or else the name of a group.
+Key = tuple[Bundle, tuple[int, int] | None]
+
+
+class Pool:
+    def __init__(self) -> None:
+        self._residents: dict[Key, Resident] = {}
+        self._admitted: set[Resident] = set()
+        self._lives: set[asyncio.Task[None]] = set()
+        # For each run whose sandbox has ended: the group in which to replay, or its last word.
+        self._fates: dict[Relay, tuple[int, int] | list[Op] | None] = {}
+        self._deaths = count()
+
+    async def execute(self, bundle: Bundle, invocation: Invocation, host: Host) -> None:
+        relay = Relay(invocation, host)
+        group = None
+        try:
+            while relay.can_restart:
+                resident = self._residents.get((bundle, group)) or self._open((bundle, group))
+                try:
+                    resident.join(relay)
+                    await relay.released.wait()
+                finally:
+                    resident.leave(relay)
+                if relay.committing:
+                    await asyncio.wait([relay.committing])
+                if relay.said_last_word or relay not in self._fates:
+                    return
+                fate = self._fates.pop(relay)
+                if isinstance(fate, list):
+                    return await host.commit(fate)
+                group = fate
+                relay.released.clear()
+        finally:
+            self._fates.pop(relay, None)
+            if relay.committing:
+                relay.committing.cancel()
+
+    async def close(self) -> None:
+        for life in self._lives:
+            life.cancel()
+        await asyncio.gather(*self._lives, return_exceptions=True)
+
+    def _open(self, key: Key) -> Resident:
+        resident = self._residents[key] = Resident(key[0], lingers=key[1] is None)
+        self._lives.add(life := asyncio.create_task(self._live(key, resident), context=contextvars.Context()))
+        life.add_done_callback(self._lives.discard)
+        return resident
+
+    async def _live(self, key: Key, resident: Resident) -> None:
+        shelf.in_use.append(resident.bundle.built)
+        try:
+            while resident.runs and not self._admit(resident):
+                await asyncio.sleep(_RETRY_SECONDS)
+            if resident.runs:
+                await resident.live()
+        except Died as death:
+            self._judge(resident, death)
+        except Exception as error:
+            if not isinstance(error, Unavailable):
+                log.exception("The bundle %s cannot be started.", resident.bundle.built)
+            unfetched = "The bundle could not be fetched from the storage. The operator's log has the details."
+            hold: list[Op] = [Hold(str(error) if isinstance(error, Unavailable) else unfetched)]
+            self._fates |= dict.fromkeys(resident.runs, hold)
+        finally:
+            shelf.in_use.remove(resident.bundle.built)
+            del self._residents[key]
+            self._admitted.discard(resident)
+            for relay in resident.runs:
+                relay.released.set()
+
+    def _admit(self, resident: Resident) -> bool:
+        """If there is no room, the sandbox that has been idle longest is asked to make some."""
+        most = settings.A2A_SANDBOX_MAX
+        own = {other for other in self._admitted if other.bundle.tenant == resident.bundle.tenant}
+        crowd = own if len(own) >= max(most // 2, 1) else self._admitted if len(self._admitted) >= most else None
+        if crowd is None:
+            self._admitted.add(resident)
+        elif idle := [other for other in crowd if not other.runs]:
+            min(idle, key=lambda other: other.idle_since).dismiss()
+        return crowd is None
+
+    def _judge(self, resident: Resident, death: Died) -> None:
+        notes: list[Op] = [Log("ERROR", death.notes)] if death.notes else []
+        fate: list[Op] | None
+        if death.reason == IDLE:
+            # These arrived as it was stopping.
+            fate = None
+        elif resident.card is None:
+            # It started when it was built, so what has changed is no fault of these tasks.
+            fate = [*notes, Hold(f"The agent {death.reason} before its handler was ready.")]
+        elif resident.given == 1:
+            reason = f"The agent {death.reason}."
+            fate = [*notes, Log("ERROR", reason), End(TaskState.FAILED, to_message(reason))]
+        else:
+            number = next(self._deaths)
+            self._fates |= {relay: (number, index % _GROUPS) for index, relay in enumerate(resident.runs)}
+            return
+        self._fates |= dict.fromkeys(resident.runs, fate)
+
+
+pool = Pool()
