@@ -1,0 +1,40 @@
+import asyncio
+
+from a2a_platform.sdk import Run, agent
+
+
+@agent(name="Done", description="Answers at once.")
+async def done(run: Run):
+    return "done"
+
+
+@agent(name="Writer", description="Writes as many numbered lines as it is told, each padded to a width.")
+async def writer(run: Run):
+    count, width = map(int, run.message.text.split())
+    for number in range(count):
+        await run.artifact(f"{number:<{width}}\n", id="lines", append=number > 0, last=number == count - 1)
+
+
+@agent(name="Asker", description="Makes a draft, then asks about it.")
+async def asker(run: Run):
+    await run.artifact("draft")
+    answer = await run.ask("Send it?")
+    return f"answered {answer.text}"
+
+
+@agent(name="Filer", description="Returns a file that is too large to travel inline.")
+async def filer(run: Run):
+    return bytes(range(256)) * 16_384
+
+
+@agent(name="Pauser", description="Writes two chunks, a moment apart.")
+async def pauser(run: Run):
+    await run.artifact("one", id="a", last=False)
+    await asyncio.sleep(0.3)
+    await run.artifact(" two", id="a", append=True)
+
+
+@agent(name="Lister", description="Makes as many separate artifacts as it is told.")
+async def lister(run: Run):
+    for number in range(int(run.message.text)):
+        await run.artifact(str(number))

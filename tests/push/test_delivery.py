@@ -1,0 +1,213 @@
+import time
+from unittest import mock
+
+import httpx
+import pytest
+from aiohttp import web
+from django.db.models import F
+
+from tasks.files import links
+from tasks.push.models import PushConfig
+from tests.chaos.receivers import FlakyReceivers
+from tests.harness import Caller, eventually
+from tests.push.helpers import attempts, create, send
+from tests.push.receiver import HANG, artifacts_of, text_of
+
+
+def states(calls):
+    return [call.state for call in calls if call.state]
+
+
+def once(answer, when=lambda call: True):
+    """Answers so to the first call that `when` picks, and accepts every other."""
+    answers = iter([answer])
+    return lambda call: next(answers, 204) if when(call) else 204
+
+
+def hurry(task, receiver, **changes):
+    """Skip a back-off, once the failure is on record, and wait for the call that follows."""
+    before = len(receiver.calls)
+    eventually(lambda: PushConfig.objects.filter(task_id=task["id"], failures__gt=0, lease=0).update(due=0, **changes))
+    eventually(lambda: len(receiver.calls) > before)
+
+
+def test_every_state_and_artifact_arrives_in_order_across_turns(asker, receiver):
+    task = send(asker, receiver.url)
+    finished = asker.send("yes", taskId=task["id"])["task"]
+    calls = receiver.until()
+    assert states(calls) == ["SUBMITTED", "WORKING", "INPUT_REQUIRED", "WORKING", "COMPLETED"]
+    assert artifacts_of(calls) == finished["artifacts"]
+
+
+def test_a_client_can_ask_for_state_changes_only(writer, receiver):
+    send(writer, receiver.url + "#events=status", "20 10")
+    assert [call.state for call in receiver.until()] == ["SUBMITTED", "WORKING", "COMPLETED"]
+
+
+def test_chunks_that_piled_up_are_merged_and_a_retry_repeats_its_call_exactly(writer, receivers):
+    receiver = receivers(lambda call: 503)
+    task = send(writer, receiver.url, "100 6000")
+    receiver.respond = once(500, lambda call: not call.state)
+    calls = receiver.until()
+    assert text_of(artifacts_of(calls)) == text_of(task["artifacts"])
+    assert len(calls) <= 8
+    assert max(len(call.body) for call in calls) <= 256_000
+    [failed] = [call for call in receiver.calls if call.status == 500]
+    retry = receiver.calls[receiver.calls.index(failed) + 1]
+    assert (retry.id, retry.body) == (failed.id, failed.body)
+    assert retry.headers["authorization"] != failed.headers["authorization"]
+    assert retry.at - failed.at >= 0.8
+
+
+def test_a_retry_does_not_take_in_chunks_that_came_since(tenant, receivers):
+    caller = tenant.caller("tests.handlers.push:pauser")
+    receiver = receivers(once(web.Response(status=503, headers={"Retry-After": "3600"}), lambda call: not call.state))
+    task = caller.send("hi", {"returnImmediately": True, "taskPushNotificationConfig": {"url": receiver.url}})["task"]
+    eventually(lambda: caller.state(task["id"]) == "TASK_STATE_COMPLETED" and receiver.calls[-1].status == 503)
+    failed = receiver.calls[-1]
+    hurry(task, receiver)
+    calls = receiver.until()
+    assert [call.body for call in calls if call.id == failed.id] == [failed.body]
+    assert text_of(artifacts_of(calls)) == "one two"
+
+
+def test_a_file_link_is_the_same_on_a_retry_and_outlives_the_retries(tenant, receivers):
+    receiver = receivers(once(500, lambda call: not call.state))
+    send(tenant.caller("tests.handlers.push:filer"), receiver.url)
+    receiver.until()
+    failed, retry = (call for call in receiver.calls if not call.state)
+    assert failed.body == retry.body
+    link = artifacts_of([retry])[0]["parts"][0]["url"]
+    assert httpx.get(link).content == bytes(range(256)) * 16_384
+    later = time.time() + 3.5 * 24 * 3600
+    with mock.patch("tasks.files.links.time", mock.Mock(time=lambda: later)):
+        assert links.opened(link.rpartition("/")[2])
+
+
+def test_retry_after_is_honoured_and_no_redirect_is_followed(tenant, done, receivers):
+    receiver = receivers(lambda call: web.Response(status=307, headers={"Location": "/moved", "Retry-After": "900"}))
+    task = send(done, receiver.url)
+    [attempt] = eventually(lambda: attempts(tenant, task))
+    assert (attempt["outcome"], attempt["status"]) == ("retrying", 307)
+    assert 850 < PushConfig.objects.get(task_id=task["id"]).due - time.time() <= 900
+    assert [call.path for call in receiver.calls] == ["/hook"]
+
+
+def test_410_stops_a_config_until_it_is_created_again(tenant, asker, receivers):
+    receiver = receivers(once(410))
+    task = send(asker, receiver.url, id="a")
+    eventually(lambda: attempts(tenant, task, outcome="gone"))
+    send(asker, receiver.base + "/witness", "yes", message={"taskId": task["id"]})
+    receiver.until(path="/witness")
+    assert receiver.accepted() == []
+    create(asker, task, receiver.url, id="a")
+    assert states(receiver.until()) == ["COMPLETED"]
+
+
+def test_a_refused_event_blocks_neither_a_question_nor_the_ending(tenant, asker, receivers):
+    ending_once = once(400)
+    receiver = receivers(lambda call: {None: 413, "COMPLETED": 0}.get(call.state, 204) or ending_once(call))
+    task = send(asker, receiver.url)
+    receiver.until("INPUT_REQUIRED")
+    asker.send("yes", taskId=task["id"])
+    receiver.until()
+    assert [attempt["status"] for attempt in attempts(tenant, task, outcome="refused")] == [413, 413]
+
+
+def test_after_three_days_a_call_is_given_up_and_the_ending_still_gets_its_own(tenant, done, receivers):
+    receiver = receivers(lambda call: web.Response(status=500, headers={"Retry-After": "3600"}))
+    task = send(done, receiver.url)
+    hurry(task, receiver, since=F("since") - 3 * 24 * 3600)
+    eventually(lambda: len(attempts(tenant, task)) == 5)
+    assert [attempt["outcome"] for attempt in attempts(tenant, task)] == ["retrying", *["expired"] * 3, "retrying"]
+    receiver.respond = lambda call: 204
+    hurry(task, receiver)
+    assert states(receiver.until()) == ["COMPLETED"]
+
+
+def test_receivers_that_hang_delay_nobody_else(done, receivers):
+    receiver = receivers(lambda call: 204 if call.path == "/hook" else HANG)
+    for number in range(10):
+        task = done.send("hi")["task"]
+        for other in range(10):
+            create(done, task, f"{receiver.base}/{number if other else 'shared'}")
+    eventually(lambda: len(receiver.calls) >= 88)
+    send(done, receiver.url)
+    assert receiver.until()[-1].at < receiver.calls[0].at + 10
+    PushConfig.objects.filter(url__startswith=receiver.base).delete()
+
+
+def test_calls_to_one_host_are_rate_limited(platform, receiver):
+    caller = platform.tenant(unlimited=False).caller("tests.handlers.push:lister")
+    for number in range(5):
+        send(caller, f"{receiver.base}/{number}", "47")
+    for number in range(5):
+        receiver.until(path=f"/{number}")
+    # A burst of 100, then 100 a second.
+    assert len(receiver.calls) == 250
+    assert receiver.calls[-1].at - receiver.calls[0].at > 1.2
+
+
+def test_attempts_are_listed_and_sent_again_by_their_own_tenant_only(platform, tenant, writer, receiver):
+    task = send(writer, receiver.url + "?key=hush", "3 5")
+    calls = receiver.until()
+    listed = eventually(lambda: len(found := attempts(tenant, task)) == len(calls) and found)
+    assert [(attempt["eventId"], attempt["status"], attempt["url"]) for attempt in listed] == [
+        (call.id, 204, receiver.url) for call in calls
+    ]
+    for attempt, call in zip(listed, calls, strict=True):
+        again = tenant.api.post(f"webhook-attempts/{attempt['id']}/resend/").json()
+        assert (again["outcome"], again["manual"]) == ("delivered", True)
+        assert (receiver.calls[-1].id, receiver.calls[-1].body) == (call.id, call.body)
+
+    stranger, url = platform.tenant(), f"webhook-attempts/{listed[0]['id']}/resend/"
+    assert attempts(stranger, task) == []
+    assert stranger.api.post(url).status_code == 404
+    writer.call("DeleteTaskPushNotificationConfig", {"taskId": task["id"], "id": listed[0]["configId"]})
+    assert tenant.api.post(url).status_code == 409
+
+
+def test_sending_a_stuck_call_again_releases_those_behind_it(tenant, done, receivers):
+    receiver = receivers(once(web.Response(status=503, headers={"Retry-After": "3600"})))
+    task = send(done, receiver.url)
+    [attempt] = eventually(lambda: attempts(tenant, task))
+    assert tenant.api.post(f"webhook-attempts/{attempt['id']}/resend/").status_code == 201
+    assert states(receiver.until()) == ["SUBMITTED", "WORKING", "COMPLETED"]
+
+
+def test_a_config_made_through_0_3_gets_whole_tasks(writer, receiver):
+    message = {"kind": "message", "messageId": "m", "role": "user", "parts": [{"kind": "text", "text": "3 1"}]}
+    old = Caller(writer.url, {**writer.client.headers, "A2A-Version": "0.3"})
+    old.call("message/send", {"message": message, "configuration": {"pushNotificationConfig": {"url": receiver.url}}})
+    eventually(lambda: len(receiver.calls) == 3)
+    tasks = [call.event for call in receiver.calls]
+    assert [(task["kind"], task["status"]["state"], text_of(task.get("artifacts", []))) for task in tasks] == [
+        ("task", "submitted", ""),
+        ("task", "working", ""),
+        ("task", "completed", "0\n1\n2\n"),
+    ]
+    config = old.call("tasks/pushNotificationConfig/get", {"id": tasks[0]["id"]})
+    assert config["pushNotificationConfig"]["url"] == receiver.url
+
+
+def test_flaky_receivers_end_with_everything_in_order(writer):
+    with FlakyReceivers(seed=1, failure_rate=0.08, hangs=False, max_failures=1) as flaky:
+        tasks = [send(writer, text="8 5", **flaky.config(number)) for number in range(20)]
+        assert flaky.check(tasks)["failed"] > 0
+
+
+@pytest.mark.cluster
+def test_a_dead_workers_call_is_taken_over(launch, receivers):
+    installation = launch()
+    receiver = receivers(once(HANG, lambda call: not call.state))
+    task = send(installation.tenant().caller("tests.handlers.push:writer"), receiver.url, "30 5")
+    eventually(lambda: receiver.calls and receiver.calls[-1].status is HANG)
+    held = receiver.calls[-1]
+    installation.workers[0].kill()
+    installation.redis.wipe()
+    installation.add_worker()
+    calls = receiver.until()
+    [retry] = [call for call in calls if call.id == held.id]
+    assert retry.body == held.body
+    assert retry.at - held.at < 20
+    assert text_of(artifacts_of(calls)) == text_of(task["artifacts"])
