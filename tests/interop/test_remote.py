@@ -1,0 +1,183 @@
+"""The `remote` runtime, in front of the official servers and of our own agents."""
+
+import secrets
+
+import pytest
+
+from a2a_platform.protocol.types import merge_artifact
+from tests.harness import free_port
+from tests.harness.clients import send_params
+
+TEN = "0 1 2 3 4 5 6 7 8 9 "
+HALF = TEN[:10]
+SERVERS = [("1", "jsonrpc"), ("1", "rest"), ("1", "polled"), ("0.3", "jsonrpc"), ("0.3", "polled")]
+
+
+def text_of(*holders):
+    return "".join(part.get("text", "") for holder in holders for part in holder["parts"])
+
+
+def result(task):
+    return text_of(*task.get("artifacts", []))
+
+
+def ending(task):
+    return task["status"]["state"].removeprefix("TASK_STATE_"), text_of(task["status"].get("message", {"parts": []}))
+
+
+def chunks(events):
+    return [event["artifactUpdate"] for event in events if "artifactUpdate" in event]
+
+
+def unique(command):
+    """A message that no other test sends, and the name by which to release it."""
+    name = secrets.token_hex(4)
+    return f"{command} {name}", name
+
+
+@pytest.fixture(params=SERVERS, ids="-".join)
+def relayed(request, official_servers, tenant):
+    version, name = request.param
+    server = official_servers[version]
+    return server, tenant.caller(runtime="remote", config=server.config(name))
+
+
+@pytest.fixture
+def caller(official, tenant):
+    return tenant.caller(runtime="remote", config=official.config())
+
+
+def test_chunks_arrive_once_and_the_remote_agent_sees_nothing_of_the_caller(relayed, eventually):
+    server, caller = relayed
+    text, name = unique("hold")
+    events = []
+    for event in caller.events("SendStreamingMessage", send_params(text)):
+        events.append(event)
+        if text_of(*(chunk["artifact"] for chunk in chunks(events))) == HALF:
+            server.release(name)
+    assert text_of(*(chunk["artifact"] for chunk in chunks(events))) == TEN
+    assert ending(events[-1]["statusUpdate"]) == ("COMPLETED", "Counted.")
+    (seen,) = server.messages(text)
+    assert caller.client["apiKey"] not in str(seen) and events[0]["task"]["id"] not in str(seen)
+    assert seen["task"] not in str(events) and seen["context"] not in str(events)
+
+
+def test_a_question_is_relayed_and_its_artifact_goes_on(relayed):
+    _, caller = relayed
+    task = caller.send("ask")["task"]
+    assert ending(task) == ("INPUT_REQUIRED", "Your name?")
+    task = caller.send("Ada", taskId=task["id"])["task"]
+    assert (ending(task), result(task)) == (("COMPLETED", ""), "Welcome. Hello, Ada.")
+
+
+def test_a_cancel_is_relayed(relayed, eventually):
+    server, caller = relayed
+    text, _ = unique("hold")
+    task = caller.start(text)
+    eventually(lambda: result(caller.get(task["id"])) == HALF)
+    caller.call("CancelTask", {"id": task["id"]})
+    eventually(lambda: server.messages(text)[0]["task"] in server.cancelled())
+
+
+def test_a_task_is_cancelled_although_its_id_never_came(official, caller, eventually):
+    text, name = unique("late")
+    task = caller.start(text)
+    (seen,) = eventually(lambda: official.messages(text))
+    caller.call("CancelTask", {"id": task["id"]})
+    official.release(name)
+    eventually(lambda: seen["task"] in official.cancelled())
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"), [("fail", ("FAILED", "No.")), ("reject", ("REJECTED", "No.")), ("crash", ("FAILED", ""))]
+)
+def test_endings_are_relayed(caller, text, expected):
+    assert ending(caller.send(text)["task"]) == expected
+
+
+def test_a_bare_message_stays_one(caller):
+    assert text_of(caller.send("reply 안녕")["message"]) == "안녕"
+
+
+def test_authorization_that_reaches_the_remote_agent_directly_is_noticed(official, caller, eventually):
+    text, name = unique("authorize")
+    task = caller.send(text)["task"]
+    assert ending(task) == ("AUTH_REQUIRED", "Sign in.")
+    official.release(name)
+    eventually(lambda: caller.state(task["id"]) == "TASK_STATE_COMPLETED")
+    assert result(caller.get(task["id"])) == TEN
+
+
+def test_contexts_and_references_are_mapped_for_each_caller(official, tenant, caller):
+    texts = [unique("count")[0] for _ in range(3)]
+    first = caller.send(texts[0], contextId="shared")["task"]
+    caller.send(texts[1], contextId="shared", referenceTaskIds=[first["id"]])
+    tenant.caller(caller.agent).send(texts[2], contextId="shared")
+    one, two, other = (official.messages(text)[0] for text in texts)
+    assert one["context"] == two["context"] != other["context"]
+    assert two["references"] == [one["task"]]
+
+
+def test_the_card_is_imported_but_names_only_us(official, caller):
+    card = caller.http.get(f"{caller.url}/.well-known/agent-card.json")
+    assert (card.json()["name"], card.json()["skills"][0]["id"]) == ("Official", "count")
+    assert official.url not in card.text
+
+
+def test_run_call_reaches_a_remote_agent(official, tenant):
+    remote = tenant.agent(runtime="remote", config=official.config())
+    assert result(tenant.caller("tests.handlers.interop:concierge").send(f"call {remote.slug}")["task"]) == TEN
+
+
+@pytest.mark.parametrize("binding", ["jsonrpc", "rest", "0.3"])
+def test_our_own_agent_can_be_remote_with_oauth(tenant, binding):
+    inner = tenant.agent("tests.handlers.interop:concierge")
+    client = tenant.client(inner)
+    config = {"url": inner.url, "binding": binding, **{name: client[name] for name in ("clientId", "clientSecret")}}
+    caller = tenant.caller(runtime="remote", config=config)
+    assert result(caller.send("Ada", taskId=caller.send("ask")["task"]["id"])["task"]) == "Hello, Ada."
+
+
+def test_a_failure_tells_the_caller_nothing_of_where_the_agent_is(official, tenant):
+    wrong_key = tenant.caller(runtime="remote", config={**official.config(), "apiKey": "wrong"})
+    assert ending(wrong_key.send("count")["task"]) == ("FAILED", "The remote agent failed.")
+    nowhere = {"endpointUrl": f"http://127.0.0.1:{free_port()}/", "startSeconds": 0}
+    down = tenant.caller(runtime="remote", config=official.config() | nowhere)
+    assert ending(down.send("count")["task"]) == ("FAILED", "The remote agent could not be reached.")
+
+
+def test_agents_that_lead_back_to_each_other_stop(tenant):
+    agent = tenant.agent("tests.handlers.interop:concierge", slug="loop")
+    config = {"url": agent.url, "apiKey": tenant.client(agent)["apiKey"]}
+    tenant.api.patch("agents/loop/", json={"runtime": "remote", "config": config}).raise_for_status()
+    state, reason = ending(tenant.caller(agent).send("hi")["task"])
+    assert state == "REJECTED" and "loop" in reason
+
+
+def test_killing_the_worker_in_mid_stream_leaves_one_remote_task_and_no_text_doubled(
+    launch, official_servers, eventually
+):
+    platform = launch()
+    tenant = platform.tenant()
+    cases = []
+    for version, name in SERVERS:
+        server, (text, gate) = official_servers[version], unique("hold")
+        caller = tenant.caller(runtime="remote", config=server.config(name))
+        cases.append((server, text, gate, caller, caller.start(text)["id"]))
+    eventually(lambda: all(result(caller.get(task_id)) == HALF for *_, caller, task_id in cases))
+
+    platform.workers[0].kill()
+    # One task ends while nobody is listening.
+    cases[1][0].release(cases[1][2])
+    platform.start()
+
+    for server, text, gate, caller, task_id in cases:
+        artifacts = {}
+        for event in caller.events("SubscribeToTask", {"id": task_id}, {"Last-Event-ID": "1"}):
+            for chunk in chunks([event]):
+                merge_artifact(artifacts, chunk)
+                assert TEN.startswith(text_of(*artifacts.values()))
+                if not chunk.get("append") and text_of(chunk["artifact"]) == HALF:
+                    server.release(gate)
+        assert text_of(*artifacts.values()) == result(caller.get(task_id)) == TEN
+        assert len(server.messages(text)) == 1
