@@ -157,7 +157,7 @@ def test_agents_that_lead_back_to_each_other_stop(tenant):
 def test_killing_the_worker_in_mid_stream_leaves_one_remote_task_and_no_text_doubled(
     launch, official_servers, eventually
 ):
-    platform = launch()
+    platform = launch({"A2A_LEASE_SECONDS": "2"})
     tenant = platform.tenant()
     cases = []
     for version, name in SERVERS:

@@ -13,19 +13,32 @@ from a2a_platform.protocol import errors
 from a2a_platform.protocol.base import Struct
 from a2a_platform.protocol.ids import derived_id
 from a2a_platform.protocol.types import INTERRUPTED, TERMINAL, TaskArtifactUpdateEvent, TaskStatus
-from a2a_platform.sdk import Failed, Message, Part, Rejected, Reply, Run, Task, TaskState, current_step
+from a2a_platform.sdk import (
+    Canceled,
+    Completed,
+    Failed,
+    Message,
+    Part,
+    Rejected,
+    Reply,
+    Run,
+    Task,
+    TaskState,
+    current_step,
+)
 from agents.runtimes.remote import messages
 from agents.runtimes.remote.config import Config
 
 # The errors that are about the caller's message, and so are the caller's to read.
 _CALLERS_FAULT = {errors.InvalidParams.code, errors.ContentTypeNotSupported.code, errors.ExtensionSupportRequired.code}
+_ENDINGS = {ending.state: ending for ending in (Completed, Failed, Rejected, Canceled)}
 _REMEMBERED_TASKS = 50
 _MAX_ARTIFACT_ID = 100
 # A task that was started a moment before the cancel may take a moment to be listed.
 _LISTING_SECONDS = 1.5
 
 
-async def relay(run: Run, config: Config, client: Client) -> Reply | None:
+async def relay(run: Run, config: Config, client: Client) -> Reply:
     conversation = Relay(run, config, client)
     try:
         return await conversation.carry_out()
@@ -47,7 +60,7 @@ class Relay:
         self._memory_key = f"remote {derived_id(config.url)}"
         self._remote_ids: dict[str, str] = {}
 
-    async def carry_out(self) -> Reply | None:
+    async def carry_out(self) -> Reply:
         run, position = self._run, self._position
         run.on_cancel(self._cancel_remote_task, retries=10)
         known = await run.memory.get(self._memory_key, {})
@@ -63,7 +76,7 @@ class Relay:
                 return Reply(messages.own_message(Message.model_validate(position.outcome["message"])))
             status = TaskStatus.model_validate(position.outcome["status"])
             if status.state in TERMINAL:
-                return await self._end(status)
+                raise _ENDINGS[status.state](messages.own_message(status.message) or "")
             self._turn += 1
             if answer := await self._ask(status):
                 self._say(answer)
@@ -176,19 +189,6 @@ class Relay:
             await self._run.sleep(min(1.3 ** min(polls, 100), self._config.poll_seconds), name=name)
             if not await self._run.step(name, self._follower.still_asks):
                 return
-
-    async def _end(self, status: TaskStatus) -> Reply | None:
-        reason = status.message.text if status.message else ""
-        if status.state == TaskState.REJECTED:
-            raise Rejected(reason)
-        if status.state == TaskState.CANCELED:
-            raise Failed(f"The remote agent cancelled the task. {reason}".strip())
-        if status.state == TaskState.FAILED:
-            raise Failed(reason)
-        if status.message and not self._position.marks:
-            # Before any output, a Reply would turn the remote agent's task into a bare message.
-            await self._run.status(None)
-        return Reply(messages.own_message(status.message)) if status.message else None
 
     async def _cancel_remote_task(self) -> None:
         if self._request and not await self._follower.cancel():
