@@ -146,11 +146,13 @@ def test_a_failure_tells_the_caller_nothing_of_where_the_agent_is(official, tena
     assert ending(down.send("count")["task"]) == ("FAILED", "The remote agent could not be reached.")
 
 
-def test_agents_that_lead_back_to_each_other_stop(tenant):
+def test_agents_that_lead_back_to_each_other_stop(tenant, eventually):
     agent = tenant.agent("tests.handlers.interop:concierge", slug="loop")
     config = {"url": agent.url, "apiKey": tenant.client(agent)["apiKey"]}
     tenant.api.patch("agents/loop/", json={"runtime": "remote", "config": config}).raise_for_status()
-    state, reason = ending(tenant.caller(agent).send("hi")["task"])
+    caller = tenant.caller(agent)
+    # The old revision, which replies with a message, may be served for a moment more.
+    state, reason = ending(eventually(lambda: caller.send("hi").get("task")))
     assert state == "REJECTED" and "loop" in reason
 
 

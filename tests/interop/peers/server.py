@@ -64,6 +64,7 @@ class Executor(AgentExecutor):
             return await updater.complete()
         if command == "late":
             await gates[name].wait()
+            command, name = "hold", "for ever"
         await queue.enqueue_event(new_task(message))
         await updater.start_work(say("Working"))
         if command == "ask":
