@@ -1,0 +1,24 @@
+import asyncio
+
+from a2a_platform.sdk import Run, agent
+
+
+@agent(name="Echo", description="Repeats the message.")
+async def echo(run: Run):
+    return run.message.text
+
+
+@agent(name="Busy", description="Runs until it is cancelled.")
+async def busy(run: Run):
+    await run.status("working")
+    await asyncio.Event().wait()
+
+
+@agent(name="Writer", description="Returns as many bytes as it is asked for.")
+async def writer(run: Run):
+    return b"x" * int(run.message.text)
+
+
+@agent(name="Asker", description="Waits for an answer, and repeats it.")
+async def asker(run: Run):
+    return (await run.ask("What?")).text
