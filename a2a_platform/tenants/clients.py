@@ -31,7 +31,7 @@ FIELDS = (
     *CLIENT_QUOTAS,
 )
 DEFAULT_OVERLAP = timedelta(days=1)
-_PLAYGROUND_TOKEN_LIFE = timedelta(hours=1)
+_PLAYGROUND_TOKEN_LIFE = timedelta(minutes=10)
 
 
 class Secrets(NamedTuple):
@@ -96,8 +96,8 @@ def forget_agent(tenant: Tenant, slug: str) -> None:
             tenant.clients.filter(pk=client.pk).update(agents=[other for other in client.agents if other != slug])
 
 
-def playground_token(actor: Actor, tenant: Tenant) -> str:
-    """An access token for all the tenant's agents, under which each member has tasks of their own."""
+def playground_token(actor: Actor, tenant: Tenant, agent_url: str) -> str:
+    """An access token for one agent, under which each member has tasks of their own."""
     actor.require(tenant, Role.DEVELOPER)
     client = tenant.clients.get_or_create(
         builtin=True, defaults={"name": "Playground", "agents": [Client.EVERY_AGENT]}
@@ -108,6 +108,7 @@ def playground_token(actor: Actor, tenant: Tenant) -> str:
         user_id=actor.user_id,
         token_checksum=token.digest,
         scope=" ".join(Scope.values),
+        resource=[agent_url],
         expires=timezone.now() + _PLAYGROUND_TOKEN_LIFE,
     )
     return token.secret

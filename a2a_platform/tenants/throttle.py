@@ -39,12 +39,6 @@ def spend(*buckets: Draw) -> None:
         raise Throttled(max(waits))
 
 
-def check(draw: Draw) -> None:
-    """Raise Throttled if the bucket is empty, and take nothing."""
-    if wait := ledger().draw([draw._replace(want=0)])[0].wait:
-        raise Throttled(wait)
-
-
 def _give_back(*buckets: Draw) -> None:
     ledger().draw([draw._replace(want=-1) for draw in buckets])
 

@@ -22,6 +22,7 @@ _SHARE_OF_ROOM = 8
 # What an admitted task is assumed to add in output, when deciding whether to read again.
 _LIKELY_BYTES = 1024 * 1024
 _REMEMBER_FULL_SECONDS = 0.25
+_MAX_READINGS = 20
 
 _TASKS, _BYTES = "max_active_tasks", "max_stored_bytes"
 _REFUSALS = {_TASKS: ("queued and running tasks", 1), _BYTES: ("stored bytes", 60)}
@@ -40,7 +41,7 @@ class _Reading:
 
 
 def _read(tenant_ids: list[int]) -> dict[int, _Reading]:
-    saved = {tenant_id: _saved[tenant_id].copy() for tenant_id in tenant_ids}
+    saved = {tenant_id: Counter(_saved.get(tenant_id)) for tenant_id in tenant_ids}
     found = standings(tenant_ids)
     return {tenant_id: _Reading(found[tenant_id], saved[tenant_id], time.monotonic()) for tenant_id in tenant_ids}
 
@@ -54,28 +55,32 @@ async def admit(agent: LiveAgent, caller: Caller, size: int) -> AbstractContextM
     needs = [(quota, limit, amounts[quota]) for quota in amounts for limit in caller.limits.get(quota, ())]
     if not needs:
         return nullcontext()
-    for fresh in (False, True):
-        asked_at = time.monotonic()
-        reading = await _readings.get(agent.tenant_id, fresh=fresh)
+    for attempt in range(_MAX_READINGS):
+        reading = await _readings.get(agent.tenant_id, fresh=attempt > 0)
         assert reading is not None
-        if all(_fits(reading, reading.at >= asked_at, caller, *need) for need in needs):
+        doubtful = [need for need in needs if not _fits(reading, attempt > 0, caller, *need)]
+        if not doubtful:
             break
+    else:
+        quota, limit, _ = doubtful[0]
+        raise exceeded(limit, *_REFUSALS[quota])
     taken = Counter({(quota, limit.account): amounts[quota] for _, limit, _ in needs for quota in amounts})
     return _saving(agent.tenant_id, taken)
 
 
 def _fits(reading: _Reading, current: bool, caller: Caller, quota: str, limit: Limit, amount: int) -> bool:
-    """False if only a current reading can tell."""
+    """False if only a newer reading can tell. A task that was being saved during this one may be counted twice."""
     used = reading.standing.active if quota == _TASKS else reading.standing.stored
     room = limit.amount - (used.total() if limit.whole_tenant else used[caller.client_pk or 0])
+    if amount > room and (current or time.monotonic() - reading.at < _REMEMBER_FULL_SECONDS):
+        raise exceeded(limit, *_REFUSALS[quota])
     admitted = _admitted[caller.tenant_id]
     wanted = amount + admitted[quota, limit.account] - reading.saved[quota, limit.account]
-    just_seen_full = amount > room and time.monotonic() - reading.at < _REMEMBER_FULL_SECONDS
-    if just_seen_full or (current and wanted > room):
-        raise exceeded(limit, *_REFUSALS[quota])
+    if current:
+        return wanted <= room
     if quota == _BYTES:
         wanted += _LIKELY_BYTES * (1 + admitted[_TASKS, limit.account] - reading.saved[_TASKS, limit.account])
-    return current or wanted * _SHARE_OF_ROOM <= room
+    return wanted * _SHARE_OF_ROOM <= room
 
 
 @contextmanager

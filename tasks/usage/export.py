@@ -25,7 +25,7 @@ from tasks.models import StoredFile
 
 _OMITTED_TABLES = {
     *("tenants.accesstoken", "tenants.refreshtoken", "tenants.idtoken", "tenants.authorizationcode"),
-    *("tenants.user", "usage.unfinished", "usage.recount", "tasks.turn"),
+    *("tenants.user", "usage.unfinished", "tasks.turn"),
 }
 _OMITTED_COLUMNS = {"digest", "client_secret", "check_value", "listeners", "worker"}
 _KEYS_AT_ONCE = 2000

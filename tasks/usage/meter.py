@@ -1,17 +1,17 @@
 """The roll-up of tasks into usage and stored bytes, which costs a task no write of its own.
 
 The meter follows the tasks in order of creation and reads each one once. It keeps a note of those that were still
-unfinished, and adds what they gain later. A pass reads outside any transaction and then saves in a short one.
+unfinished, and adds what they gain later.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from django.db import models, transaction
-from django.db.models import F, OuterRef, QuerySet, Subquery, Sum
-from django.db.models.functions import Coalesce
+from django.db.models import OuterRef, QuerySet, Subquery, Sum
 from django.utils import timezone
 
 from a2a_platform.db import sql
@@ -19,13 +19,13 @@ from a2a_platform.protocol.types import TERMINAL
 from a2a_platform.tenants.models import Tenant
 from tasks.models import Task
 from tasks.models.task import RunState
-from tasks.usage.models import Progress, Recount, Stored, Unfinished, Usage
+from tasks.usage.models import Progress, Stored, Unfinished, Usage
 
 # A task commits a little after the time that it carries, which comes from another node's clock.
 LAG = timedelta(seconds=10)
 BEGINNING = datetime(2000, 1, 1, tzinfo=UTC)
-_MAX_SPAN = timedelta(minutes=1)
-_MAX_CHANGED = 20_000
+_MAX_SPAN = timedelta(seconds=15)
+_MAX_CHANGED = 5000
 
 _OUTCOMES = {state: state.removeprefix("TASK_STATE_").lower() for state in TERMINAL}
 _GROWING = ("bytes", "input_tokens", "output_tokens")
@@ -41,87 +41,99 @@ def counted_until() -> datetime:
     return Progress.objects.values_list("until", flat=True).first() or BEGINNING
 
 
-def tasks_deleted(tenant_id: int) -> None:
-    """Whatever deletes tasks calls this afterwards, so that their bytes stop counting against the quota."""
-    Recount.objects.create(tenant_id=tenant_id)
-
-
 def count_new(lag: timedelta = LAG) -> None:
     horizon = timezone.now() - lag
     while True:
-        tally = _Tally()
-        later = Task.objects.filter(tenant=OuterRef("pk"), created_at__gt=tally.until).order_by("created_at")
+        since = counted_until()
+        later = Task.objects.filter(tenant=OuterRef("pk"), created_at__gt=since).order_by("created_at")
         tenants = Tenant.objects.filter(deleted_at=None).annotate(first=Subquery(later.values("created_at")[:1]))
         waiting = {pk: first for pk, first in tenants.values_list("pk", "first") if first and first <= horizon}
         if not waiting:
             return
         until = min(horizon, min(waiting.values()) + _MAX_SPAN)
-        tally.add(Task.objects.filter(tenant__in=waiting, created_at__gt=tally.until, created_at__lte=until), {})
-        tally.until = until
-        if not tally.save():
-            return
+        with _tally() as tally:
+            if tally.until == since:
+                tally.add(Task.objects.filter(tenant__in=waiting, created_at__gt=since, created_at__lte=until))
+                Progress.objects.update(until=until)
 
 
-def count_growth() -> None:
-    tally = _Tally()
+def count_growth() -> bool:
+    """Returns whether there is more to count."""
     changed = [row[0] for row in sql.fetch(_CHANGED)]
     if changed:
-        tally.add(Task.objects.filter(pk__in=changed), Unfinished.objects.in_bulk(changed))
-        tally.replaces = changed
-        tally.save()
+        with _tally() as tally:
+            tally.update(changed)
+    return len(changed) == _MAX_CHANGED
 
 
-def recount() -> None:
-    for tenant_id, last in Recount.objects.values_list("tenant").annotate(models.Max("pk")):
-        tally = _Tally()
+def settle(task_ids: list[str]) -> None:
+    """Call this in the transaction that deletes these tasks: they stay in the usage, and leave the stored bytes."""
+    with _tally() as tally:
+        tasks = Task.objects.filter(pk__in=task_ids)
+        tally.update(task_ids)
+        tally.add(tasks.filter(created_at__gt=tally.until))
+        tally.notes.clear()
+        for tenant_id, client_pk, size in tasks.values_list("tenant", "client").annotate(Sum("size")):
+            tally.stored[tenant_id, client_pk or 0] -= size
+
+
+def tasks_deleted(tenant_id: int) -> None:
+    with _tally() as tally:
+        Stored.objects.filter(tenant=tenant_id).delete()
         metered = Task.objects.filter(tenant=tenant_id, created_at__lte=tally.until)
-        noted = Unfinished.objects.filter(task_id=OuterRef("pk")).values("bytes")
-        # An unfinished task counts as it was noted, since its growth is still to be added.
-        sums = metered.values_list("client").annotate(bytes=Sum(Coalesce(Subquery(noted), "size")))
-        tally.stored.update({(tenant_id, client_pk or 0): size for client_pk, size in sums})
-        with transaction.atomic():
-            if tally.save(instead_of=Stored.objects.filter(tenant=tenant_id)):
-                Recount.objects.filter(tenant=tenant_id, pk__lte=last).delete()
+        for client_pk, size in metered.values_list("client").annotate(Sum("size")):
+            tally.stored[tenant_id, client_pk or 0] = size
 
 
 class _Tally:
-    def __init__(self) -> None:
-        progress = Progress.objects.get_or_create(pk=1, defaults={"until": BEGINNING})[0]
-        self.until, self._turn = progress.until, progress.turn
+    def __init__(self, until: datetime) -> None:
+        self.until = until
         self.usage: defaultdict[tuple[Any, ...], Counter[str]] = defaultdict(Counter)
         self.stored: Counter[tuple[int, int]] = Counter()
         self.notes: list[dict[str, Any]] = []
-        self.replaces: list[str] = []
 
-    def add(self, tasks: QuerySet[Task], noted: dict[str, Unfinished]) -> None:
+    def update(self, task_ids: list[str]) -> None:
+        """Add what those of these tasks that were noted have gained since."""
+        notes = Unfinished.objects.filter(pk__in=task_ids)
+        if noted := {note.task_id: note for note in notes}:
+            self.add(Task.objects.filter(pk__in=noted), noted)
+            notes.delete()
+
+    def add(self, tasks: QuerySet[Task], noted: dict[str, Unfinished] | None = None) -> None:
         rows = tasks.values_list(
             *("id", "tenant", "client", "created_at", "agent__slug", "client__client_id", "state", "run_state"),
             *("version", "size", "input_tokens", "output_tokens"),
         )
         for task_id, tenant_id, client_pk, created_at, agent, client_id, state, run_state, version, *sizes in rows:
-            now, before = dict(zip(_GROWING, sizes, strict=True)), noted.get(task_id)
-            gained = {name: size - getattr(before, name) for name, size in now.items()} if before else now
+            gained = now = dict(zip(_GROWING, sizes, strict=True))
+            if noted:
+                # An agent loses its slug when it is deleted.
+                agent = noted[task_id].agent
+                gained = {name: size - getattr(noted[task_id], name) for name, size in now.items()}
             usage = self.usage[tenant_id, created_at.date(), agent, client_id or ""]
-            usage.update(gained, tasks=int(before is None))
+            usage.update(gained, tasks=0 if noted else 1)
             self.stored[tenant_id, client_pk or 0] += gained["bytes"]
             if run_state == RunState.DONE:
                 usage[_OUTCOMES[state]] += 1
             else:
-                self.notes.append({"task_id": task_id, "tenant_id": tenant_id, "version": version, **now})
+                self.notes.append(
+                    {"task_id": task_id, "tenant_id": tenant_id, "agent": agent, "version": version, **now}
+                )
 
-    @transaction.atomic
-    def save(self, instead_of: QuerySet[Stored] | None = None) -> bool:
-        if not Progress.objects.filter(turn=self._turn).update(turn=F("turn") + 1, until=self.until):
-            return False
-        if instead_of is not None:
-            instead_of.delete()
-        Unfinished.objects.filter(pk__in=self.replaces).delete()
+    def save(self) -> None:
         if self.notes:
             sql.fetch(sql.insert("notes", Unfinished, list(self.notes[0])), notes=self.notes)
         usage = ((*key, *(counts[name] for name in COUNTS)) for key, counts in self.usage.items())
         _add_to(Usage, _USAGE_KEY, COUNTS, usage)
         _add_to(Stored, ("tenant_id", "client_pk"), ("bytes",), ((*key, size) for key, size in self.stored.items()))
-        return True
+
+
+@contextmanager
+def _tally() -> Iterator[_Tally]:
+    with transaction.atomic():
+        tally = _Tally(Progress.objects.select_for_update().get_or_create(pk=1, defaults={"until": BEGINNING})[0].until)
+        yield tally
+        tally.save()
 
 
 def _add_to(model: type[models.Model], key: tuple[str, ...], counts: tuple[str, ...], rows: Iterable[tuple]) -> None:

@@ -46,24 +46,17 @@ class Unfinished(models.Model):
 
     task_id = IdField(primary_key=True)
     tenant = models.ForeignKey("tenants.Tenant", models.CASCADE, related_name="+")
+    agent = models.CharField(max_length=63)
     version = models.IntegerField()
     bytes = models.BigIntegerField()
     input_tokens = models.BigIntegerField()
     output_tokens = models.BigIntegerField()
 
 
-class Recount(models.Model):
-    """Tasks of this tenant were deleted, so its stored bytes must be added up again."""
-
-    tenant = models.ForeignKey("tenants.Tenant", models.CASCADE, related_name="+", db_constraint=False)
-
-
 class Progress(models.Model):
-    """The meter's one row. Every task made up to `until` has been counted."""
+    """The meter's one row. Every task made up to `until` has been counted. Whoever changes the totals locks it."""
 
     until = models.DateTimeField()
-    # Of two passes that began at the same turn, only one is saved.
-    turn = models.BigIntegerField(default=0)
 
 
 class Chore(models.Model):

@@ -47,19 +47,13 @@ class _Chores(Service):
         raise NotImplementedError
 
 
-def roll_up() -> None:
-    """One job, since its parts would spoil each other's passes if several workers ran them side by side."""
-    meter.count_new()
-    when_due(meter.count_growth, 4, rest=200)
-    when_due(meter.recount, 4, rest=50)
-
-
 @register
 class Metering(_Chores):
     name = "metering"
 
     def do(self) -> bool:
-        return when_due(roll_up, 5)
+        when_due(meter.count_new, 5)
+        return when_due(meter.count_growth, 5, rest=200)
 
 
 @register

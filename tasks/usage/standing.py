@@ -33,7 +33,7 @@ def standings(tenant_ids: list[int]) -> dict[int, Standing]:
     by_client = Task.objects.values_list("tenant", "client")
     unmetered = by_client.filter(tenant__in=tenant_ids, created_at__gt=until).annotate(n=Sum("size"))
     for tenant_id, client_pk, size in [*stored, *unmetered]:
-        found[tenant_id].stored[client_pk or 0] += size
+        found[tenant_id].stored[client_pk or 0] += max(0, size)
     # One statement, so that a task which is being claimed counts once. Each half has an index of its own.
     counts = Task.objects.values_list("tenant", "client", "run_state").annotate(n=Count("*"))
     queued = counts.filter(run_state=RunState.READY, agent__in=Agent.objects.filter(tenant__in=tenant_ids))

@@ -11,8 +11,13 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import jwt
 from cryptography.hazmat.primitives.asymmetric import ec
+from jwt.algorithms import ECAlgorithm
 
 CLIENT_ID, CLIENT_SECRET, AUDIENCE = "console", "s3cret/with+signs", "https://agents.example"
+
+
+def new_key():
+    return jwt.PyJWK(ECAlgorithm.to_jwk(ec.generate_private_key(ec.SECP256R1()), as_dict=True))
 
 
 class Provider(ThreadingHTTPServer):
@@ -24,7 +29,7 @@ class Provider(ThreadingHTTPServer):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def rotate(self):
-        self.kid, self.key = secrets.token_hex(4), ec.generate_private_key(ec.SECP256R1())
+        self.kid, self.key = secrets.token_hex(4), new_key()
 
     def sign(self, key=None, **claims):
         claims = {"iss": self.url, "aud": AUDIENCE, "exp": int(time.time()) + 300, **claims}
@@ -45,7 +50,7 @@ class _Handler(BaseHTTPRequestHandler):
             }
             self.answer({"issuer": provider.url, "jwks_uri": f"{provider.url}/keys", **endpoints})
         elif url.path == "/keys":
-            jwk = jwt.algorithms.ECAlgorithm.to_jwk(provider.key.public_key(), as_dict=True)
+            jwk = ECAlgorithm.to_jwk(provider.key.key.public_key(), as_dict=True)
             self.answer({"keys": [{**jwk, "kid": provider.kid}]})
         elif url.path == "/userinfo":
             self.answer({"sub": provider.person["sub"], **provider.userinfo})

@@ -125,14 +125,14 @@ def test_bad_token_requests_get_oauths_errors(platform, tenant, request_options,
     assert (response.status_code, response.json()["error"]) == (status, error)
 
 
-def test_guessing_a_secret_is_throttled(platform, tenant):
-    client, neighbour = tenant.client(), tenant.client()
+def test_guessing_a_secret_is_throttled_without_locking_its_client_out(platform, tenant):
+    client = tenant.client()
     answers = [token_request(platform, {**client, "clientSecret": "!"}) for _ in range(25)]
 
     assert (answers[0].status_code, answers[0].headers["www-authenticate"]) == (401, 'Basic realm="oauth"')
     assert answers[-1].status_code == 429
     assert int(answers[-1].headers["retry-after"]) >= 1
-    assert token_request(platform, neighbour).status_code == 200
+    assert token_request(platform, client).status_code == 200
 
 
 @pytest.mark.parametrize(

@@ -4,12 +4,11 @@ import time
 
 import jwt
 import pytest
-from cryptography.hazmat.primitives.asymmetric import ec
 
 from a2a_platform.tenants.models import User
 from tests.harness import free_port
 from tests.tenants.people import Browser, bearer, list_tasks, send
-from tests.tenants.provider import AUDIENCE, CLIENT_SECRET
+from tests.tenants.provider import AUDIENCE, CLIENT_SECRET, new_key
 
 RULES = [{"group": "staff", "role": "viewer"}, {"group": "ai", "role": "developer"}]
 
@@ -115,12 +114,21 @@ def test_external_tokens_get_their_clients_grants(platform, tenant, agent, provi
 
 def test_bad_external_tokens_are_refused_without_troubling_the_provider(platform, agent, provider, accepting):
     good = {"azp": "portal", "sub": "ann"}
-    wrong = [{"aud": "other"}, {"iss": "https://other.example"}, {"exp": int(time.time()) - 1}, {"exp": None}]
+    wrong = [
+        {"aud": "other"},
+        {"iss": "https://other.example"},
+        {"exp": int(time.time()) - 1},
+        {"exp": None},
+        {"exp": []},
+    ]
     wrong += [{"azp": "stranger"}, {"azp": None}, {"azp": ["portal"]}, {"azp": "a\0"}, {"sub": None}, {"sub": ""}]
     tokens = [provider.sign(**good | claims) for claims in wrong]
-    tokens.append(provider.sign(ec.generate_private_key(ec.SECP256R1()), **good))
+    tokens.append(provider.sign(new_key(), **good))
     claims = jwt.decode(provider.sign(**good), options={"verify_signature": False})
-    tokens += [jwt.encode(claims, None, "none"), jwt.encode(claims, "k" * 32, "HS256", {"kid": provider.kid})]
+    tokens += [
+        jwt.encode(claims, None, "none"),
+        jwt.encode(claims, jwt.PyJWK({"kty": "oct", "k": "k" * 44}), "HS256", {"kid": provider.kid}),
+    ]
     tokens += [jwt.encode(claims, provider.key, "ES256", {"kid": f"unknown{n}"}) for n in range(10)]
 
     assert {send(platform, agent, bearer(token)).status_code for token in tokens} == {401}

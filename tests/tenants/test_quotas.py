@@ -96,6 +96,7 @@ def test_full_storage_refuses_new_tasks_and_lets_accepted_ones_finish(platform, 
 
 
 @pytest.mark.cluster
+@pytest.mark.tracebacks
 def test_quotas_and_revocation_hold_across_web_processes_and_survive_redis(launch, eventually):
     platform = launch(webs=2)
     tenant = platform.tenant()

@@ -10,6 +10,7 @@ from django.core.files.storage import default_storage
 from django.utils import timezone
 
 from a2a_platform.tenants.models import AccessToken, Credential, Tenant
+from tasks import control
 from tasks.models import StoredFile, Task
 from tasks.usage import cleanup, meter
 from tests.tenants.people import ECHO, bearer, person, row, send, token_request, unique
@@ -21,7 +22,6 @@ def metered(tenant):
     """The usage and stored bytes, without the wait for a worker's next pass."""
     meter.count_new(lag=timedelta())
     meter.count_growth()
-    meter.recount()
     usage = {(one["agent"], one["clientId"]): one for one in tenant.api.get("usage/").json()["results"]}
     return usage, tenant.api.get("usage/current/").json()["storedBytes"]
 
@@ -60,6 +60,15 @@ def test_usage_counts_each_task_once_and_outlives_it(tenant, eventually):
     cleanup.apply_retention()
     assert set(row(tenant).tasks.values_list("pk", flat=True)) == {answered, waiting}
     eventually(lambda: counts() == (totals, size, true_size(tenant)))
+
+
+def test_a_task_that_is_purged_before_it_was_metered_still_counts(tenant):
+    tenant.caller(ECHO).send("hi")
+    size = true_size(tenant)
+    control.purge(row(tenant).tasks.all())
+
+    usage, stored = metered(tenant)
+    assert ([(one["tasks"], one["completed"], one["bytes"]) for one in usage.values()], stored) == ([(1, 1, size)], 0)
 
 
 def test_expired_secrets_are_forgotten(platform, tenant):

@@ -38,14 +38,13 @@ class ClientEndpoint(OAuthLibMixin, View):
             return _error(400, "invalid_request", "Send a form (application/x-www-form-urlencoded) of up to 16 KiB.")
         if request.META.get("QUERY_STRING") or any("\0" in "".join(values) for _, values in request.POST.lists()):
             return _error(400, "invalid_request", "Parameters belong in the body, and hold no null character.")
-        client_id, _ = presented_credentials(request.headers.get("Authorization", ""), request.POST)
-        # By address too, so that a stranger who knows a client's id cannot lock it out.
-        failures = throttle.bucket("client", client_id, throttle.address(request), burst=20, per_minute=20)
         try:
-            throttle.check(failures)
             response = self.answer(request)
             if response.status_code == 401:
-                throttle.spend(failures)
+                # Only failures are refused: a secret is too long to guess, and a lock-out would let anyone who
+                # knows a client's id, or a copy of it with a stale secret, stop the client.
+                client_id, _ = presented_credentials(request.headers.get("Authorization", ""), request.POST)
+                throttle.spend(throttle.bucket("client", client_id, throttle.address(request), burst=20, per_minute=20))
         except throttle.Throttled as throttled:
             return _error(429, "slow_down", "Too many requests.", **{"Retry-After": str(throttled.seconds)})
         return response

@@ -144,14 +144,14 @@ def _verified(token: str, key: jwt.PyJWK, issuer_url: str, audience: str) -> dic
     try:
         claims = jwt.decode(
             token,
-            key.key,
+            key,
             _ALGORITHMS,
             issuer=issuer_url,
             audience=audience,
             leeway=_CLOCK_SKEW_SECONDS,
             options={"require": ["exp", "sub"]},
         )
-    # A token that names an algorithm of another kind than its key's is a TypeError.
+    # A time that is a list or an object is a TypeError.
     except (jwt.PyJWTError, TypeError, ValueError, OverflowError) as error:
         raise BadToken(str(error)) from None
     if not (0 < len(claims["sub"]) <= 255 and claims["sub"].isprintable()):
