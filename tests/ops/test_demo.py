@@ -38,7 +38,7 @@ def test_the_curl_line_works_as_printed_and_a_second_run_adds_nothing(demo):
     events = [json.loads(line) for line in re.findall(r"^data:(.*)", output, re.MULTILINE)]
     chunks = [event["artifactUpdate"]["artifact"] for event in events if "artifactUpdate" in event]
     assert "".join(part["text"] for chunk in chunks for part in chunk["parts"]) == (
-        "- Bees visit flowers for nectar.\n- As bees move between flowers they carry pollen.\n"
+        "- Bees visit flowers for nectar.\n- Pollen lets flowers set fruit.\n"
     )
     assert events[-1]["statusUpdate"]["status"]["state"] == "TASK_STATE_COMPLETED"
 
