@@ -14,6 +14,8 @@ supervised = _descriptor >= 0
 
 def follow_parent() -> None:
     if supervised:
+        # Ctrl-C reaches every child, and one that is still starting has nothing to say about it.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
         os.set_inheritable(_descriptor, False)
         threading.Thread(target=_die_at_end, name="lifeline", daemon=True).start()
 

@@ -8,6 +8,9 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from django.core.management import CommandError
+from django.db import DatabaseError
+
 from a2a_platform.operations import monitoring
 
 _EXIT_SECONDS = 3
@@ -30,7 +33,10 @@ def running_worker() -> Iterator[None]:
     from tasks.runner.worker import Worker
 
     worker = Worker()
-    worker.start()
+    try:
+        worker.start()
+    except DatabaseError as error:
+        raise CommandError(f"Cannot use the database. Is it running and migrated? {error}") from None
     try:
         yield
     finally:

@@ -12,11 +12,15 @@ from a2a_platform.web.consumer import status_body
 # An agent's base URL, on the platform's host name or on its own.
 _JSON_RPC = re.compile(rb"(/a2a/[^/?]+/[^/?]+)?/?(\?|$)")
 _BUNDLE_UPLOAD = re.compile(rb"/api/v1/tenants/[^/?]+/agents/[^/?]+/bundles?/?(\?|$)")
+_BUNDLE_FORM = re.compile(rb"/admin/tenants/[^/?]+/upload/(\?|$)")
+_REST_OF_FORM = 64 * 1024
 
 
 def body_limit(target: bytes) -> int:
     if _BUNDLE_UPLOAD.match(target):
-        return getattr(settings, "A2A_BUNDLE_MAX_BYTES", json.MAX_BODY_BYTES)
+        return settings.A2A_BUNDLE_MAX_BYTES
+    if _BUNDLE_FORM.match(target):
+        return settings.A2A_BUNDLE_MAX_BYTES + _REST_OF_FORM
     return json.MAX_BODY_BYTES
 
 

@@ -71,6 +71,10 @@ class Child:
         self._line.close()
 
 
+def _terminals() -> list[int]:
+    return [descriptor for descriptor in (0, 1, 2) if os.isatty(descriptor)]
+
+
 class Supervisor:
     def __init__(self, roles: Sequence[Role], on_ready: Callable[[], None]) -> None:
         self._roles = roles
@@ -85,7 +89,7 @@ class Supervisor:
         loop.add_signal_handler(signal.SIGINT, self._interrupt)
         # Under nohup, a closing terminal is no request for a restart.
         if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
-            loop.add_signal_handler(signal.SIGHUP, self._rolling.set)
+            loop.add_signal_handler(signal.SIGHUP, self._hang_up, _terminals())
         keeping = asyncio.create_task(self._keep_all())
         keeping.add_done_callback(lambda _: self._stopping.set())
         await self._stopping.wait()
@@ -97,6 +101,10 @@ class Supervisor:
             # Web processes go first: the requests that they are finishing need the workers.
             for name in ("web", "worker"):
                 await asyncio.gather(*(child.stop() for child in self._children if child.role.arguments[0] == name))
+
+    def _hang_up(self, terminals: list[int]) -> None:
+        """The same signal says that our terminal has closed."""
+        (self._rolling if _terminals() == terminals else self._stopping).set()
 
     def _interrupt(self) -> None:
         if self._stopping.is_set():

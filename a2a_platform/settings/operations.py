@@ -46,11 +46,13 @@ LOGGING = {
             "secrets": [SECRET_KEY, *SECRET_KEY_FALLBACKS, A2A_METRICS_TOKEN, *_passwords],
         }
     },
+    "filters": {"brief": {"()": "a2a_platform.telemetry.logs.WithoutTraceback"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line"}},
     # Libraries stay quiet at any level: at theirs, some write out whole requests.
     "root": {"handlers": ["stderr"], "level": "ERROR" if _level == "ERROR" else "WARNING"},
     "loggers": {
         "django": {"level": "ERROR"},
+        **{name: {"filters": ["brief"]} for name in ("channels_redis.pubsub", "celery.worker.consumer.consumer")},
         **{name: {"level": _level} for name in ("a2a_platform", "agents", "tasks")},
     },
 }

@@ -26,6 +26,15 @@ def about(**ids: Any) -> None:
     _subject.set(ids)
 
 
+class WithoutTraceback(logging.Filter):
+    """For libraries that write out the same traceback every second of an outage."""
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.exc_info:
+            record.msg, record.args, record.exc_info = f"{record.getMessage()} ({record.exc_info[1]!r})", None, None
+        return True
+
+
 class TextFormatter(logging.Formatter):
     """`secrets` are this installation's own. Others are known by their form."""
 

@@ -1,5 +1,8 @@
 import json
+import os
+import pty
 import re
+import signal
 import subprocess
 
 import pytest
@@ -21,7 +24,14 @@ def demo(launch_for_module):
     installation = launch_for_module(unset, start=False)
     arguments = installation.webs[0].arguments
     arguments[arguments.index("up")] = "demo"
-    assert installation.start().webs[0].stop() == 0
+    window, terminal = pty.openpty()
+    installation.webs[0].options["stdin"] = terminal
+    process = installation.start().webs[0].popen
+    # The first run ends as when its window is closed, which must not be taken for a rolling restart.
+    os.close(window)
+    process.send_signal(signal.SIGHUP)
+    assert process.wait(60) == 0
+    os.close(installation.webs[0].options.pop("stdin"))
     return installation.start()
 
 

@@ -28,7 +28,6 @@ def test_views_reuse_their_database_connections(platform, tenant):
 
 
 @pytest.mark.cluster
-@pytest.mark.tracebacks
 def test_readiness_says_what_is_missing(launch):
     cluster = launch(own_postgres=True, workers=0)
 

@@ -76,6 +76,13 @@ def test_a_declared_excess_is_refused_before_any_of_it_is_sent(server, path, cod
     assert "16 MiB" in error["message"]
 
 
+@pytest.mark.parametrize("path", ["/api/v1/tenants/t/agents/a/bundle/", "/admin/tenants/t/upload/"])
+def test_a_bundle_may_be_larger(server, path):
+    assert server.http.post(path, content=bytes(17 * MIB)).status_code == 200
+    with connect(server, f"POST {path} HTTP/1.1\r\nContent-Length: {1 << 30}\r\n\r\n".encode()) as connection:
+        assert answer(connection)[0] == 413
+
+
 @pytest.mark.parametrize("chunked", [False, True])
 def test_a_client_that_sends_it_all_anyway_still_reads_the_refusal(server, chunked):
     content = (bytes(MIB) for _ in range(40)) if chunked else bytes(40 * MIB)
