@@ -11,6 +11,7 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
+from django.conf import settings
 from django.core.exceptions import PermissionDenied
 from django.db import connection, transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -36,7 +37,7 @@ log = logging.getLogger(__name__)
 
 _AT_ONCE = 2
 _MAX_ATTEMPTS = 3
-_LEASE = timedelta(seconds=10)
+
 _RENEW_SECONDS = 0.5
 _TIDY_SECONDS = 3600
 _MAX_LOG_BYTES = 128 * 1024
@@ -94,6 +95,10 @@ def remove_leftovers() -> None:
     Build.objects.filter(failed | orphaned).defer("log").delete()
 
 
+def _lease_end() -> Any:
+    return Now() + timedelta(seconds=settings.A2A_LEASE_SECONDS)
+
+
 def _claim() -> Build | None:
     unfinished = Build.objects.filter(state__in=Build.UNFINISHED)
     if not unfinished.exists():
@@ -101,7 +106,7 @@ def _claim() -> Build | None:
     free = unfinished.filter(Q(leased_until=None) | Q(leased_until__lt=Now()))
     first = free.exclude(Exists(unfinished.filter(tenant=OuterRef("tenant"), pk__lt=OuterRef("pk"))))
     for build in first.select_related("tenant").order_by("pk")[:5]:
-        mine = {"state": Build.State.BUILDING, "attempts": build.attempts + 1, "leased_until": Now() + _LEASE}
+        mine = {"state": Build.State.BUILDING, "attempts": build.attempts + 1, "leased_until": _lease_end()}
         if free.filter(pk=build.pk, attempts=build.attempts).update(**mine):
             build.attempts += 1
             return build
@@ -132,7 +137,7 @@ class _Attempt:
         try:
             while not (await asyncio.wait([work], timeout=_RENEW_SECONDS))[0]:
                 with suppress(*OUTAGES):
-                    if not await in_thread(self._write, leased_until=Now() + _LEASE):
+                    if not await in_thread(self._write, leased_until=_lease_end()):
                         return
             work.result()
         except asyncio.CancelledError:
@@ -184,7 +189,7 @@ class _Attempt:
             fields = {"runtime": "bundle", "config": self._config()}
             if "access" in build.options:
                 fields["access"] = build.options["access"]
-            if self._write(leased_until=Now() + _LEASE):
+            if self._write(leased_until=_lease_end()):
                 author = Actor(build.author, roles={build.tenant_id: Role.DEVELOPER})
                 agent = registry.deploy(author, build.tenant, build.agent_slug, fields)
                 self._write(state=Build.State.DEPLOYED, revision=agent.current.number, finished_at=timezone.now())

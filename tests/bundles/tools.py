@@ -85,3 +85,15 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+def index(prefix, name, source):
+    """The files of a package index that has one wheel, for `Server.files`."""
+    wheel, about = f"{name}-1.0-py3-none-any.whl", f"{name}-1.0.dist-info"
+    files = {
+        f"{name}.py": source,
+        f"{about}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n",
+        f"{about}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+    }
+    files[f"{about}/RECORD"] = "".join(f"{path},,\n" for path in (*files, f"{about}/RECORD"))
+    return {f"{prefix}/{name}/": f'<a href="/{wheel}">{wheel}</a>'.encode(), f"/{wheel}": zipped(files)}

@@ -28,7 +28,7 @@ async def innocent(run):
     await run.status(first)
 
     async def wait():
-        while not await run.secret("go"):
+        while await run.secret("go") != "yes":
             await asyncio.sleep(0.05)
 
     await run.step("wait", wait)

@@ -1,0 +1,114 @@
+"""From an upload to a live revision, or to a failure that changes nothing."""
+
+from datetime import timedelta
+
+import pytest
+from django.core.files.storage import default_storage
+from django.utils import timezone
+
+from agents.bundles.models import Build
+from tasks import builds
+from tests.bundles.tools import WORKER, Server, answer, deploy, finished, index, upload, zipped
+
+GREETER = """
+import greeting
+from a2a_platform.sdk import agent
+
+@agent(name="Greeter")
+async def main(run):
+    return greeting.WORD
+"""
+PYPROJECT = '[project]\nname = "x"\nversion = "1"\ndependencies = ["greeting>=1", "a2a-platform"]\n'
+
+
+@pytest.mark.once
+def test_dependencies_come_from_the_operators_index_through_a_cache_per_tenant(launch):
+    with Server() as server:
+        server.files |= index("/simple", "greeting", "WORD = 'hello'") | {"/simple/absent/": b""}
+        platform = launch(env={"A2A_BUNDLE_INDEX_URL": f"{server.url}/simple", "A2A_BUILD_SECONDS": "60"})
+        tenant, other = platform.tenant(), platform.tenant()
+        # As Windows PowerShell's `>` writes it.
+        listed = "greeting==1.0\r\na2a-platform\r\n".encode("utf-16")
+        caller = tenant.caller(deploy(tenant, {"agent.py": GREETER, "requirements.txt": listed}))
+        assert answer(caller.send("hi")) == "hello"
+
+        downloads = server.calls["/greeting-1.0-py3-none-any.whl"]
+        deploy(tenant, {"agent.py": GREETER, "pyproject.toml": PYPROJECT})
+        assert server.calls["/greeting-1.0-py3-none-any.whl"] == downloads
+        deploy(other, {"agent.py": GREETER, "pyproject.toml": PYPROJECT})
+        assert server.calls["/greeting-1.0-py3-none-any.whl"] == 2 * downloads
+        assert not server.calls["/simple/a2a-platform/"]
+
+        build = finished(tenant, "bundle", upload(tenant, "bundle", {"agent.py": GREETER, "requirements.txt": "absent"}))
+        assert build["state"] == "failed" and "absent was not found" in build["log"]
+
+
+def test_a_failed_build_shows_its_log_and_leaves_the_live_revision(tenant):
+    caller = tenant.caller(deploy(tenant, {"agent.py": WORKER}))
+    failures = {"x = 1\nraise KeyError('oops')": 'agent.py", line 2', "main = 3": "needs an async function named `main`"}
+    uploads = {said: upload(tenant, "bundle", {"agent.py": source}) for source, said in failures.items()}
+    for said, response in uploads.items():
+        build = finished(tenant, "bundle", response)
+        assert (build["state"], build["revision"]) == ("failed", None)
+        assert said in build["log"]
+        refused = tenant.api.patch("agents/bundle/", json={"config": {"build": build["id"]}})
+        assert "no successful build" in refused.json()["errors"]["config.build"][0]
+    assert tenant.api.get("agents/bundle/").json()["revision"] == 1
+    assert answer(caller.send("echo still here")) == "still here"
+
+
+def test_settings_last_across_deploys_and_only_unused_builds_can_be_deleted(platform, tenant):
+    first = deploy(tenant, {"agent.py": WORKER}, access="public", allowedHosts="API.example.com, *.example.org:8443")
+    parked = (caller := tenant.caller(first)).send("everything")["task"]
+    second = deploy(tenant, {"agent.py": WORKER})
+    assert (second["name"], second["access"]) == ("Worker", "public")
+    assert second["config"]["allowedHosts"] == ["api.example.com", "*.example.org:8443"]
+
+    old, live = (f"agents/bundle/bundles/{agent['config']['build']}/" for agent in (first, second))
+    outsider = platform.tenant()
+    assert outsider.api.get(live).status_code == outsider.api.delete(old).status_code == 404
+    stolen = outsider.api.post("agents/", json={"slug": "bundle", "runtime": "bundle", "config": second["config"]})
+    assert stolen.status_code == 400
+
+    assert tenant.api.delete(live).status_code == tenant.api.delete(old).status_code == 409
+    caller.call("CancelTask", {"id": parked["id"]})
+    stored = Build.objects.get(pk=first["config"]["build"])
+    assert tenant.api.delete(old).status_code == 204
+    assert not default_storage.exists(stored.source) and not default_storage.exists(stored.built)
+
+    long_ago = timezone.now() - timedelta(days=8)
+    Build.objects.filter(pk=second["config"]["build"]).update(finished_at=timezone.now())
+    for slug, state in (("gone", "deployed"), ("bundle", "failed")):
+        Build.objects.create(tenant=stored.tenant, agent_slug=slug, state=state, size=0, finished_at=long_ago)
+    builds.remove_leftovers()
+    assert [build.pk for build in stored.tenant.builds.all()] == [second["config"]["build"]]
+
+
+@pytest.mark.parametrize(
+    ("slug", "body", "options", "field"),
+    [
+        ("bundle", b"", {}, "bundle"),
+        ("bundle", zipped({"../agent.py": ""}), {}, "bundle"),
+        ("-", zipped({"agent.py": ""}), {}, "slug"),
+        ("bundle", zipped({"agent.py": ""}), {"allowedHosts": "https://example.com/"}, "allowedHosts[0]"),
+        ("bundle", zipped({"agent.py": ""}), {"access": "anyone"}, "access"),
+    ],
+    ids=["empty", "path", "slug", "host", "access"],
+)
+def test_a_bad_upload_is_refused_at_once(tenant, slug, body, options, field):
+    response = upload(tenant, slug, body, **options)
+    assert (response.status_code, list(response.json()["errors"])) == (400, [field])
+    assert tenant.api.get(f"agents/{slug}/bundles/").json()["results"] == []
+
+
+@pytest.mark.once
+def test_where_bubblewrap_cannot_start_deploying_is_refused_and_the_rest_works(launch, tmp_path):
+    (tmp_path / "bwrap").write_text("#!/bin/sh\necho 'bwrap: No permissions to create new namespace' >&2; exit 1\n")
+    (tmp_path / "bwrap").chmod(0o755)
+    tenant = launch(env={"PATH": f"{tmp_path}:/usr/bin:/bin"}).tenant()
+    build = finished(tenant, "bundle", upload(tenant, "bundle", {"agent.py": WORKER}))
+    assert build["problem"] == (
+        "Bundles need a sandbox, and none can start on this worker: bwrap: No permissions to create new namespace"
+    )
+    assert tenant.api.get("agents/bundle/").status_code == 404
+    assert answer(tenant.caller("tests.handlers.basic:echo").send("hello")) == "hello"
