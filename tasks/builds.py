@@ -27,7 +27,6 @@ from a2a_platform.tenants.models import Role
 from agents import registry
 from agents.bundles import shelf
 from agents.bundles.models import Build
-from agents.models import Agent
 from tasks.lifecycle.draft import DONE
 from tasks.lifecycle.journal import storable
 from tasks.models import Task
@@ -61,7 +60,7 @@ class Builds(Service):
         if time.monotonic() > self._tidy_at:
             self._tidy_at = time.monotonic() + _TIDY_SECONDS
             await asyncio.to_thread(shelf.tidy, [*shelf.in_use])
-            await in_thread(remove_leftovers)
+            await in_thread(remove_failed)
 
     async def stop(self) -> None:
         for attempt in self._building:
@@ -84,15 +83,8 @@ def delete(actor: Actor, build: Build) -> None:
         build.delete()
 
 
-def remove_leftovers() -> None:
-    """Old builds that failed, and those whose agent has been deleted."""
-    now = timezone.now()
-    agent = Agent.objects.filter(
-        tenant=OuterRef("tenant"), slug=OuterRef("agent_slug"), created_at__lte=OuterRef("finished_at")
-    )
-    failed = Q(state=Build.State.FAILED, built="", finished_at__lt=now - _KEEP_FAILED)
-    orphaned = Q(~Exists(agent), state=Build.State.DEPLOYED, finished_at__lt=now - timedelta(minutes=1))
-    Build.objects.filter(failed | orphaned).defer("log").delete()
+def remove_failed() -> None:
+    Build.objects.filter(state=Build.State.FAILED, finished_at__lt=timezone.now() - _KEEP_FAILED).defer("log").delete()
 
 
 def _lease_end() -> Any:
@@ -192,7 +184,7 @@ class _Attempt:
             if self._write(leased_until=_lease_end()):
                 author = Actor(build.author, roles={build.tenant_id: Role.DEVELOPER})
                 agent = registry.deploy(author, build.tenant, build.agent_slug, fields)
-                self._write(state=Build.State.DEPLOYED, revision=agent.current.number, finished_at=timezone.now())
+                self._write(state=Build.State.DEPLOYED, agent=agent, revision=agent.current.number, finished_at=Now())
         finally:
             # This thread is none of those whose connections last: the registry waits for those, to ask for the card.
             connection.close()

@@ -11,15 +11,17 @@ from rest_framework import mixins, parsers, serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from a2a_platform.api.agents import SLUG
+from a2a_platform.api.agents import SLUG, query
 from a2a_platform.api.agents_parts import AgentPart
 from a2a_platform.api.base import ModelSerializer, Serializer, TenantViewSet, routes
 from a2a_platform.api.errors import TooLarge
+from a2a_platform.sdk.host import WAITS
 from agents.bundles import uploads
 from agents.bundles.models import Build
 from agents.models import Revision
 from tasks import builds, doorbell
-from tasks.models import LogLine
+from tasks.models import JournalEntry, LogLine
+from tasks.oversight.redaction import Redactor
 
 _MAX_LINES = 1000
 
@@ -69,15 +71,14 @@ class Bundles(mixins.ListModelMixin, mixins.RetrieveModelMixin, TenantViewSet):
     )
     def create(self, request: Request, **kwargs: Any) -> Response:
         """Upload a zip. If its build succeeds it becomes the agent, which need not exist yet."""
-        query = DeployOptions(data=request.query_params.dict())
-        query.is_valid(raise_exception=True)
-        hosts = query.validated_data.get("allowed_hosts")
+        options = query(request, DeployOptions)
+        hosts = options.get("allowed_hosts")
         build = uploads.submit(
             self.actor,
             self.tenant,
             kwargs["agent"],
             BytesIO(request.data.get("zip", b"")),
-            access=query.validated_data.get("access"),
+            access=options.get("access"),
             allowed_hosts=None if hosts is None else [host for host in hosts.split(",") if host.strip()],
         )
         doorbell.ring(builds.Builds.name)
@@ -110,16 +111,26 @@ class AgentLog(AgentPart):
     @extend_schema(parameters=[LogQuery], responses=AgentLogLine(many=True))
     def list(self, request: Request, **kwargs: Any) -> Response:
         """The log lines of all the agent's tasks, oldest first."""
-        query = LogQuery(data=request.query_params.dict())
-        query.is_valid(raise_exception=True)
-        after, limit = query.validated_data.get("after"), query.validated_data["limit"]
+        asked = query(request, LogQuery)
         lines = LogLine.objects.filter(task__agent_id=self.agent.pk)
-        found = (
-            [*lines.order_by("-id")[:limit]][::-1]
-            if after is None
-            else lines.filter(id__gt=after).order_by("id")[:limit]
-        )
+        if "after" in asked:
+            found = [*lines.filter(id__gt=asked["after"]).order_by("id")[: asked["limit"]]]
+        else:
+            found = [*lines.order_by("-id")[: asked["limit"]]][::-1]
+        _redact(self.agent.pk, found)
         return Response(AgentLogLine(found, many=True).data)
+
+
+def _redact(agent_id: int, lines: list[LogLine]) -> None:
+    """Only a task that has waited on an outside system has secrets of its own, so all the others share one redactor."""
+    waits = JournalEntry.objects.filter(task__in={line.task_id for line in lines}, kind__in=WAITS - {"sleep", "ask"})
+    waited = set(waits.values_list("task_id", flat=True))
+    redactors: dict[str | None, Redactor] = {}
+    for line in lines:
+        key = line.task_id if line.task_id in waited else None
+        if key not in redactors:
+            redactors[key] = Redactor.of(agent_id, line.task_id)
+        line.text = redactors[key](line.text)
 
 
 urlpatterns = routes({f"agents/(?P<agent>{SLUG})/bundles": Bundles, f"agents/(?P<agent>{SLUG})/logs": AgentLog})

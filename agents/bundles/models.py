@@ -22,7 +22,8 @@ class Build(models.Model):
     UNFINISHED = (State.QUEUED, State.BUILDING)
 
     tenant = models.ForeignKey("tenants.Tenant", models.CASCADE, related_name="builds", db_index=False)
-    # A slug and not a key, since an agent's first build comes before the agent.
+    # Null for an agent's first build until that is deployed. Deleting an agent deletes its code.
+    agent = models.ForeignKey("agents.Agent", models.CASCADE, null=True, blank=True, related_name="builds")
     agent_slug = models.SlugField(max_length=63, db_index=False)
     author = models.CharField(max_length=300)
     # The agent's settings that this deploy changes.

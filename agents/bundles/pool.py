@@ -81,7 +81,7 @@ class Pool:
             if resident.runs:
                 await resident.live()
         except Died as death:
-            self._judge(resident, death)
+            self._judge(resident, death, shared=key[1] is None)
         except Exception as error:
             if not isinstance(error, Unavailable):
                 log.exception("The bundle %s cannot be started.", resident.bundle.built)
@@ -106,7 +106,7 @@ class Pool:
             min(idle, key=lambda other: other.idle_since).dismiss()
         return crowd is None
 
-    def _judge(self, resident: Resident, death: Died) -> None:
+    def _judge(self, resident: Resident, death: Died, *, shared: bool) -> None:
         notes: list[Op] = [Log("ERROR", death.notes)] if death.notes else []
         fate: list[Op] | None
         if death.reason == IDLE:
@@ -115,7 +115,7 @@ class Pool:
         elif resident.card is None:
             # It started when it was built, so what has changed is no fault of these tasks.
             fate = [*notes, Hold(f"The agent {death.reason} before its handler was ready.")]
-        elif resident.given == 1:
+        elif resident.given == 1 and (death.stopped or not shared):
             reason = f"The agent {death.reason}."
             fate = [*notes, Log("ERROR", reason), End(TaskState.FAILED, to_message(reason))]
         else:

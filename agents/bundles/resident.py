@@ -37,10 +37,12 @@ class Bundle:
 class Died(Exception):
     """`reason` completes "The agent …". `notes` are for the tenant alone."""
 
-    def __init__(self, reason: str, notes: str) -> None:
+    def __init__(self, reason: str, notes: str, *, stopped: bool) -> None:
         super().__init__(reason)
         self.reason = reason
         self.notes = notes
+        #: Whether the worker stopped it. Otherwise it may have been killed from outside, through no fault of its own.
+        self.stopped = stopped
 
 
 class Resident:
@@ -91,7 +93,7 @@ class Resident:
                     await asyncio.wait([sandbox.exited], timeout=1)
                 sandbox.stop(str(error) if isinstance(error, Violation) else "closed its socket to the worker")
                 await asyncio.shield(sandbox.exited)
-                raise Died(sandbox.why_ended(), sandbox.take_notes()) from None
+                raise Died(sandbox.why_ended(), sandbox.take_notes(), stopped=sandbox.was_stopped) from None
             finally:
                 watching.cancel()
                 session.hang_up()

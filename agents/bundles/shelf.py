@@ -20,7 +20,7 @@ from agents.bundles.sandbox.limits import MB
 # What a compiled package needs of the Python that loads it.
 PLATFORM: str = sysconfig.get_config_var("SOABI") or ""
 
-_UNUSED_SECONDS = 7 * 24 * 3600
+_UNUSED_SECONDS = 2 * 24 * 3600
 
 #: The name of each bundle that this process has a sandbox for, once per sandbox.
 in_use: list[str] = []
@@ -77,7 +77,7 @@ def _sync(path: Path) -> None:
 
 
 def tidy(used: Iterable[str]) -> None:
-    """Removes what no worker on this machine has used for a week."""
+    """Removes what no worker on this machine has used for two days."""
     if not (settings.A2A_DATA_DIR / "bundle-cache").is_dir():
         return
     for name in used:

@@ -49,7 +49,13 @@ def submit(
     name = default_storage.save(storage_name(tenant.pk), ContentFile(source))
     with transaction.atomic():
         build = Build.objects.create(
-            tenant=tenant, agent_slug=slug, author=actor.name[:300], options=options, source=name, size=len(source)
+            tenant=tenant,
+            agent=tenant.agents.filter(slug=slug).first(),
+            agent_slug=slug,
+            author=actor.name[:300],
+            options=options,
+            source=name,
+            size=len(source),
         )
         audit.record(actor, tenant, "bundle.upload", slug, {"build": build.pk})
     return build

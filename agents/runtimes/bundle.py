@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from django.db.models import Q
+
 from a2a_platform.db.threads import in_thread
 from a2a_platform.protocol.base import Struct
 from a2a_platform.sdk.host import Host, Invocation
@@ -39,7 +41,8 @@ async def program(config: Config, place: Place) -> Program:
 
 
 def _find(config: Config, place: Place) -> Build:
-    builds = Build.objects.filter(tenant_id=place.tenant_id, agent_slug=place.agent_slug).exclude(built="")
+    own = Q(agent=None, agent_slug=place.agent_slug) | Q(agent=place.agent_id or 0)
+    builds = Build.objects.filter(own, tenant_id=place.tenant_id).exclude(built="").exclude(state=Build.State.FAILED)
     build = builds.defer("log").filter(pk=config.build).first()
     if build is None:
         raise ConfigError("build", "This agent has no successful build with that id. Upload a bundle to make one.")

@@ -9,6 +9,7 @@ from django.utils import timezone
 from agents.bundles.models import Build
 from tasks import builds
 from tests.bundles.tools import WORKER, Server, answer, deploy, finished, index, upload, zipped
+from tests.harness import eventually
 
 GREETER = """
 import greeting
@@ -39,13 +40,18 @@ def test_dependencies_come_from_the_operators_index_through_a_cache_per_tenant(l
         assert server.calls["/greeting-1.0-py3-none-any.whl"] == 2 * downloads
         assert not server.calls["/simple/a2a-platform/"]
 
-        build = finished(tenant, "bundle", upload(tenant, "bundle", {"agent.py": GREETER, "requirements.txt": "absent"}))
+        build = finished(
+            tenant, "bundle", upload(tenant, "bundle", {"agent.py": GREETER, "requirements.txt": "absent"})
+        )
         assert build["state"] == "failed" and "absent was not found" in build["log"]
 
 
 def test_a_failed_build_shows_its_log_and_leaves_the_live_revision(tenant):
     caller = tenant.caller(deploy(tenant, {"agent.py": WORKER}))
-    failures = {"x = 1\nraise KeyError('oops')": 'agent.py", line 2', "main = 3": "needs an async function named `main`"}
+    failures = {
+        "x = 1\nraise KeyError('oops')": 'agent.py", line 2',
+        "main = 3": "needs an async function named `main`",
+    }
     uploads = {said: upload(tenant, "bundle", {"agent.py": source}) for source, said in failures.items()}
     for said, response in uploads.items():
         build = finished(tenant, "bundle", response)
@@ -76,12 +82,14 @@ def test_settings_last_across_deploys_and_only_unused_builds_can_be_deleted(plat
     assert tenant.api.delete(old).status_code == 204
     assert not default_storage.exists(stored.source) and not default_storage.exists(stored.built)
 
-    long_ago = timezone.now() - timedelta(days=8)
-    Build.objects.filter(pk=second["config"]["build"]).update(finished_at=timezone.now())
-    for slug, state in (("gone", "deployed"), ("bundle", "failed")):
-        Build.objects.create(tenant=stored.tenant, agent_slug=slug, state=state, size=0, finished_at=long_ago)
-    builds.remove_leftovers()
-    assert [build.pk for build in stored.tenant.builds.all()] == [second["config"]["build"]]
+    for days in (8, 1):
+        ended = timezone.now() - timedelta(days=days)
+        recent = Build.objects.create(tenant=stored.tenant, agent_slug="new", state="failed", size=0, finished_at=ended)
+    builds.remove_failed()
+    last = Build.objects.get(pk=second["config"]["build"])
+    assert tenant.api.delete("agents/bundle/", params={"tasks": "cancel"}).is_success
+    eventually(lambda: not default_storage.exists(last.built))
+    assert list(stored.tenant.builds.all()) == [recent]
 
 
 @pytest.mark.parametrize(

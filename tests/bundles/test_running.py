@@ -41,7 +41,11 @@ def test_it_reads_its_secrets_and_what_it_prints_is_logged(owner, caller):
     owner.api.put("agents/bundle/secrets/TOKEN/", json={"value": "sesame"}).raise_for_status()
     assert answer(caller.send("secret TOKEN")) == "sesame"
     caller.send("chatter")
-    assert logged(owner)[-2:] == [("INFO", "printed \x1b[31min red"), ("WARNING", "from a thread")]
+    assert logged(owner)[-3:] == [
+        ("INFO", "[hidden]"),
+        ("INFO", "printed \x1b[31min red"),
+        ("WARNING", "from a thread"),
+    ]
 
 
 def test_large_files_pass_out_and_in(owner, caller):

@@ -108,6 +108,15 @@ async def test_the_guilty_task_fails_alone_and_the_others_keep_their_steps(sandb
         assert guilty.logs == ["last words", "The agent exited with status 3."]
 
 
+async def test_a_task_survives_its_sandbox_being_killed_from_outside(sandboxes):
+    host = sandboxes.host()
+    running = asyncio.create_task(sandboxes.run(sandboxes.bundle(UNRULY), "innocent", host))
+    await until(lambda: host.result.statuses)
+    sandbox_processes()[0].kill()
+    sandboxes.secrets["go"] = "yes"
+    assert [(await running).text] == host.result.statuses
+
+
 async def test_one_warm_process_runs_many_tasks_and_stops_when_idle(sandboxes):
     bundle = sandboxes.bundle(WORKER)
     first = await asyncio.gather(*(sandboxes.run(bundle, "process") for _ in range(50)))

@@ -73,6 +73,9 @@ class Server(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.calls[self.path] += 1
+        self.wfile.write(self.do_HEAD())
+
+    def do_HEAD(self):
         if "gate" in self.path:
             self.server.gate.wait(60)
         body = self.server.files.get(self.path, self.path.rpartition("/")[2].encode())
@@ -81,7 +84,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(len(body)))
         self.send_header("Cache-Control", "max-age=600")
         self.end_headers()
-        self.wfile.write(body)
+        return body
 
     def log_message(self, *_):
         pass

@@ -54,6 +54,10 @@ class Sandbox:
             self.stop(excess)
         return not (self._stopped_for or self.exited.done())
 
+    @property
+    def was_stopped(self) -> bool:
+        return bool(self._stopped_for)
+
     def why_ended(self) -> str:
         status = self.exited.result()
         if self._stopped_for:

@@ -74,6 +74,16 @@ class Proxy:
     async def _handle(self, connection: socket.socket) -> None:
         reader, writer = await asyncio.open_connection(sock=connection)
         try:
+            await self._answer(reader, writer)
+            # It counts against the limit for as long as the sandbox leaves its last bytes unread.
+            with suppress(OSError):
+                await writer.wait_closed()
+        finally:
+            if writer.transport.get_write_buffer_size():
+                writer.transport.abort()
+
+    async def _answer(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        try:
             await self._relay(reader, writer)
         except outbound.OutboundError as error:
             if str(error) not in self.refusals:

@@ -56,7 +56,8 @@ async def chatter(run):
 
 
 async def secret(run, name):
-    return await run.secret(name)
+    print(value := await run.secret(name))
+    return value
 
 
 async def everything(run):
