@@ -4,6 +4,7 @@ A follower works in exchanges: one request and whatever comes of it. Between two
 `Position`, which is plain JSON, so its user may wait in any way or carry on in another process.
 """
 
+import asyncio
 import time
 from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import aclosing, suppress
@@ -32,6 +33,7 @@ Updates = AsyncGenerator[Update, None]
 
 # How many of a snapshot's last parts might come again as events.
 _OVERLAP = 16
+_CLOSING_SECONDS = 0.02
 
 
 @dataclass(frozen=True)
@@ -122,6 +124,7 @@ class Follower:
                     for update in self._apply(read_event(event)):
                         yield update
                     if position.outcome:
+                        await _let_close(events)
                         return
             if position.unsent:
                 raise Unavailable("The agent closed the stream without a word.")
@@ -244,6 +247,13 @@ class Follower:
             append=mark is not None,
             last_chunk=last,
         )
+
+
+async def _let_close(events: AsyncGenerator[object, None]) -> None:
+    """A stream that is read to its end leaves its connection for the next task, which saves a TLS handshake."""
+    with suppress(TimeoutError, ClientError):
+        async with asyncio.timeout(_CLOSING_SECONDS):
+            await anext(events, None)
 
 
 def _may_repeat(event: Event, tails: dict[str, list[Part]]) -> bool:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from a2a_platform.protocol.base import Struct
+from a2a_platform.protocol.card_forms import for_both_versions
 from a2a_platform.protocol.v03.vocabulary import FILE_FIELDS, METHODS, ROLES, STATES, WRAPPED_DATA
 
 _METHODS = {new: old for old, new in METHODS.items()}
@@ -23,8 +24,8 @@ def write_result(method: str, result: Struct) -> Any:
             return [_push_config(config) for config in result.get("configs", [])]
         case "DeleteTaskPushNotificationConfig":
             return None
-    # What remains is the extended card, which carries both versions' fields.
-    return result
+    # What remains is the extended card.
+    return result if "url" in result else for_both_versions(result)
 
 
 def write_event(event: Struct, *, final: bool) -> Struct:

@@ -68,7 +68,10 @@ class Relay:
         self._say(run.message)
         while position.unsent:
             await self._exchange()
-        await self._remember()
+        remembering = asyncio.create_task(self._remember())
+        if not position.outcome:
+            await self._exchange()
+        await remembering
         while True:
             while not position.outcome:
                 await self._exchange()
