@@ -51,14 +51,15 @@ class Allowance:
 
 @cache
 def allowances() -> list[Allowance]:
-    return [Allowance.parse(entry) for entry in settings.A2A_OUTBOUND_ALLOW]
+    index = [f"{host}@{settings.PACKAGE_INDEX_TENANT}" for host in settings.PACKAGE_INDEX_HOSTS]
+    return [Allowance.parse(entry) for entry in (*settings.A2A_OUTBOUND_ALLOW, *index)]
 
 
 @cache
 def own_servers() -> list[tuple[str, int]]:
     """The database and Redis. One that we reach by a Unix socket may well listen on loopback too."""
     found = []
-    database: dict[str, Any] = settings.DATABASES["default"]
+    database: Any = settings.DATABASES["default"]
     if "postgresql" in database["ENGINE"]:
         options = database.get("OPTIONS", {})
         hosts = ",".join(str(h) for h in (database.get("HOST"), options.get("host"), options.get("hostaddr")) if h)

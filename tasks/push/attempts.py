@@ -2,7 +2,10 @@
 
 import asyncio
 import hashlib
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -12,6 +15,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from a2a_platform.protocol import json
+from a2a_platform.protocol.errors import QuotaExceeded
 from a2a_platform.telemetry import metrics, traces
 from a2a_platform.tenants import audit, vault
 from a2a_platform.tenants.actors import Actor
@@ -27,6 +31,10 @@ from tasks.push.senders import Sender, clients, senders
 
 KEEP = timedelta(days=30)
 _PRUNE_SIZE = 5000
+_MAX_RESENDING = 3
+
+_resending: set[int] = set()
+_turns = threading.Lock()
 
 
 def event_id(config: store.Leased, call: Call) -> str:
@@ -85,7 +93,8 @@ def resend(actor: Actor, attempt: Attempt) -> Attempt:
         raise Conflict(_("This webhook has been deleted."))
     position = {"cursor": attempt.first_event - 1, "horizon": attempt.last_event, "piece": attempt.piece}
     config = replace(config, **position, since=attempt.since, failures=0)  # type: ignore[arg-type]
-    call, answer = asyncio.run(_repeat(config))
+    with _turn(attempt.tenant_id):
+        call, answer = asyncio.run(_repeat(config))
     outcome = Outcome.DELIVERED if answer.ok else Outcome.FAILED
     with transaction.atomic():
         if answer.ok:
@@ -96,6 +105,19 @@ def resend(actor: Actor, attempt: Attempt) -> Attempt:
                 transaction.on_commit(lambda: doorbell.ring("push"))
         audit.record(actor, attempt.tenant, "webhook.resend", attempt.event_id, {"outcome": outcome})
         return Attempt.objects.create(**columns(config, call, answer, outcome) | {"manual": True})
+
+
+@contextmanager
+def _turn(tenant_id: int) -> Iterator[None]:
+    """A call holds one of the few threads that serve every tenant's pages, for as long as its receiver likes."""
+    with _turns:
+        if tenant_id in _resending or len(_resending) >= _MAX_RESENDING:
+            raise QuotaExceeded(_("Another webhook is being sent again."), headers={"Retry-After": "2"})
+        _resending.add(tenant_id)
+    try:
+        yield
+    finally:
+        _resending.remove(tenant_id)
 
 
 async def _repeat(config: store.Leased) -> tuple[Call, calls.Answer]:

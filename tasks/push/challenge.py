@@ -14,9 +14,8 @@ _rate = Rate()
 
 async def prove(sender: Sender, receiver: calls.Receiver, field: str) -> None:
     """The answer is a hash of the challenge, so that a server which merely echoes cannot pass."""
-    for url in (receiver.url, *receiver.scheme.other_urls):
-        if await _rate.admit(sender, url):
-            raise QuotaExceeded("Too many challenges to this host.", headers={"Retry-After": "1"})
+    if await _rate.admit(sender, receiver.url):
+        raise QuotaExceeded("Too many challenges to this host.", headers={"Retry-After": "1"})
     challenge = secrets.token_urlsafe(32)
     body = json.dumps({"challenge": challenge}).encode()
     answer = await calls.post(sender, receiver, "", f"challenge_{secrets.token_hex(16)}", body)

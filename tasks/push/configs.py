@@ -3,7 +3,7 @@
 from dataclasses import fields
 from typing import Any
 
-from django.db.models import Max
+from django.db.models import Case, F, Max, When
 
 from a2a_platform.db import sql
 from a2a_platform.protocol.errors import InvalidParams
@@ -63,7 +63,7 @@ def _store(prepared: Prepared, draft: Draft, *, inline: bool) -> None:
     siblings = PushConfig.objects.filter(task_id=draft.id)
     given = _given(prepared, draft.id)
     same = siblings.filter(name=given["name"])
-    old = same.select_for_update(no_key=True).defer("secrets").first()
+    old = same.defer("secrets").first()
     if old and old.stopped and not inline:
         same.delete()
         old = None
@@ -102,5 +102,5 @@ def _replace(old: PushConfig, given: dict[str, Any]) -> None:
         pass
     if (old.version, old.states_only) != (given["version"], given["states_only"]):
         given |= {"piece": 0}
-    due = old.due if old.lease else 0
+    due = Case(When(lease=0, then=0.0), default=F("due"))
     PushConfig.objects.filter(pk=old.pk).update(**given, lease=0, due=due, since=None, failures=0)

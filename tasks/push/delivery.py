@@ -39,7 +39,7 @@ class Delivery:
         """Gives the seconds until the config is due again, if it was let go with calls still owed."""
         try:
             while True:
-                delay, attempt = (self._lane.come_back(), None) if crowded else await self._step(leased_at)
+                delay, attempt = self._put_off() if crowded else await self._step(leased_at)
                 if delay is None and self.stopping:
                     delay = 0
                 leased_at = time.monotonic()
@@ -49,6 +49,9 @@ class Delivery:
                 self._config.horizon = horizon
         finally:
             self._weigh(-self._weight)
+
+    def _put_off(self) -> Step:
+        return self._lane.come_back(time.time() - self._config.since), None
 
     async def _step(self, leased_at: float) -> Step:
         config = self._config
@@ -60,22 +63,23 @@ class Delivery:
             config.cursor = STOPPED
             return None, None
         call = await self._backlog.next_call()
-        self._weigh(self._backlog.size - self._weight)
-        self._weight = self._backlog.size
+        weight = self._backlog.size + (len(call.body) if call else 0)
+        self._weigh(weight - self._weight)
+        self._weight = weight
         if call is None:
             config.cursor = config.horizon
             return None, None
         if not await self._lane.enter(_LANE_WAIT_SECONDS):
-            return self._lane.come_back(), None
-        answer = None
+            return self._put_off()
         try:
             if wait := await self._rate.admit(sender, config.url):
                 return wait, None
             if self.stopping or time.monotonic() - leased_at > _START_WITHIN:
                 return None, None
             answer = await attempts.make(sender, config, call)
+            self._lane.note(answer.seconds, answered=answer.status is not None)
         finally:
-            self._lane.leave(answered=None if answer is None else answer.status is not None)
+            self._lane.leave()
         return self._settle(call, answer)
 
     def _settle(self, call: Call, answer: calls.Answer) -> Step:

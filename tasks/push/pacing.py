@@ -14,6 +14,7 @@ from tasks.push.senders import Sender
 MAX_WAIT_SECONDS = 1.0
 
 _NARROWEST, _WIDEST = 8, 128
+_HANG_SECONDS = 5
 
 
 class Lane:
@@ -21,19 +22,25 @@ class Lane:
 
     def __init__(self) -> None:
         self.users = 0
-        self._stalled = False
+        # Its calls run into their timeouts, and none is answered.
+        self.hanging = False
         self._width = _NARROWEST
-        self._answered_at = 0.0
+        self._answered_at = time.monotonic()
         self._calls = 0
         self._waiting: deque[asyncio.Future[bool]] = deque()
 
     @property
     def full(self) -> bool:
-        return self.users >= self._width * (1 if self._stalled else 4)
+        return self.users >= self._width * (1 if self.hanging else 4)
 
-    def come_back(self) -> float:
-        """Seconds for which to put off a config that found no place."""
-        return random.uniform(5, 30) if self._stalled else 0
+    def come_back(self, owed_for: float) -> float:
+        """Seconds for which to put off a config that found no place.
+
+        Behind a hanging receiver it backs off as if it had been tried, so that a backlog costs ever less to keep.
+        """
+        if self.hanging:
+            return min(max(owed_for, 20), 3600) * random.uniform(0.25, 1)
+        return random.uniform(2, 6) if time.monotonic() - self._answered_at > _HANG_SECONDS else 0
 
     async def enter(self, seconds: float) -> bool:
         """False if no place came free in time."""
@@ -43,22 +50,23 @@ class Lane:
         loop = asyncio.get_running_loop()
         turn: asyncio.Future[bool] = loop.create_future()
         self._waiting.append(turn)
-        timer = loop.call_later(seconds, lambda: turn.done() or turn.set_result(False))
+        timer = loop.call_later(seconds, lambda: None if turn.done() else turn.set_result(False))
         try:
-            if not await turn and time.monotonic() - self._answered_at >= seconds:
-                self._stalled = True
-            return turn.result()
+            return await turn
         finally:
             timer.cancel()
 
-    def leave(self, answered: bool | None) -> None:
-        """`answered` is None if no call was made."""
-        self._calls -= 1
+    def note(self, seconds: float, *, answered: bool) -> None:
+        now = time.monotonic()
         if answered:
-            self._stalled, self._answered_at = False, time.monotonic()
+            self.hanging, self._answered_at = False, now
             self._width = min(self._width + 1, _WIDEST)
-        elif answered is not None:
+        else:
+            self.hanging |= min(seconds, now - self._answered_at) > _HANG_SECONDS
             self._width = max(self._width // 2, _NARROWEST)
+
+    def leave(self) -> None:
+        self._calls -= 1
         while self._waiting and self._calls < self._width:
             if not (turn := self._waiting.popleft()).done():
                 self._calls += 1

@@ -193,10 +193,10 @@ class OAuth2(Scheme):
         return [self._grant.token_url]
 
     async def headers(self, letter: Letter) -> dict[str, str]:
-        return {"Authorization": f"Bearer {await oauth.access_token(letter.sender.slug, self._grant)}"}
+        return {"Authorization": f"Bearer {await oauth.access_token(letter.sender, self._grant)}"}
 
     def rejected(self, sender: Sender) -> None:
-        oauth.forget(sender.slug, self._grant)
+        oauth.forget(sender, self._grant)
 
 
 # HTTP's scheme names are case-insensitive.

@@ -43,7 +43,8 @@ class Dispatcher(Service):
 
     async def work(self) -> float | None:
         free = self._capacity - len(self._deliveries)
-        lanes = [key for key, lane in self._lanes.items() if lane.full]
+        # What waits for a hanging lane is taken and put off, or every claim would have to step over it.
+        lanes = [key for key, lane in self._lanes.items() if lane.full and not lane.hanging]
         # A tenant holds no more than is left free, so there is always room for another.
         tenants = [key for key, held in self._held.items() if held >= free or self._bytes[key] > _MAX_TENANT_BYTES]
         self._short_of_room = bool(tenants)

@@ -156,7 +156,7 @@ class Progress(NamedTuple):
     attempt: dict[str, Any] | None
 
 
-ATTEMPT_COLUMNS = [field.column for field in Attempt._meta.concrete_fields if not field.primary_key]
+ATTEMPT_COLUMNS = [field.attname for field in Attempt._meta.concrete_fields if not field.primary_key]
 _PROGRESS = sql.rows("progress", PushConfig, ["id", "lease", "cursor", "piece", "failures", "since", "due"])
 _KEPT = 'new.due IS NULL AND head > new."cursor"'
 _IDS = f"SELECT id FROM {sql.rows('ids', PushConfig, ['id'])}"

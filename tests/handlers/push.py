@@ -1,6 +1,6 @@
 import asyncio
 
-from a2a_platform.sdk import Run, agent
+from a2a_platform.sdk import Part, Run, agent
 
 
 @agent(name="Done", description="Answers at once.")
@@ -38,3 +38,8 @@ async def pauser(run: Run):
 async def lister(run: Run):
     for number in range(int(run.message.text)):
         await run.artifact(str(number))
+
+
+@agent(name="Wide", description="Returns one artifact of many parts.")
+async def wide(run: Run):
+    return [Part(text=letter * 50_000) for letter in "abcdefghijkl"]

@@ -1,4 +1,5 @@
 import time
+from datetime import timedelta
 from unittest import mock
 
 import httpx
@@ -6,11 +7,14 @@ import pytest
 from aiohttp import web
 from django.db.models import F
 
+from tasks import control
 from tasks.files import links
-from tasks.push.models import PushConfig
+from tasks.models import Task
+from tasks.push.attempts import prune
+from tasks.push.models import Attempt, PushConfig
 from tests.chaos.receivers import FlakyReceivers
 from tests.harness import Caller, eventually
-from tests.push.helpers import attempts, create, send
+from tests.push.helpers import attempts, auth, create, send
 from tests.push.receiver import HANG, artifacts_of, text_of
 
 
@@ -196,6 +200,58 @@ def test_flaky_receivers_end_with_everything_in_order(writer):
         assert flaky.check(tasks)["failed"] > 0
 
 
+def test_an_update_too_large_for_one_call_is_cut_and_resumed_at_its_piece(tenant, receivers):
+    receiver = receivers(once(500, lambda call: call.id.endswith("_3_1")))
+    task = send(tenant.caller("tests.handlers.push:wide"), receiver.url)
+    calls = receiver.until()
+    assert artifacts_of(calls) == task["artifacts"]
+    assert max(len(call.body) for call in calls) <= 256_000
+    assert len(receiver.calls) - 1 == len(calls) == len({call.id for call in calls})
+
+
+def test_a_revoked_client_hears_no_more(tenant, done, receivers):
+    receiver = receivers(lambda call: web.Response(status=503, headers={"Retry-After": "3600"}))
+    task = send(done, receiver.url)
+    config = PushConfig.objects.filter(task_id=task["id"])
+    assert tenant.api.delete(f"clients/{done.client['clientId']}/").is_success
+    eventually(lambda: config.filter(lease=0).update(due=0) and config.get().stopped)
+    assert states(receiver.calls)[-1] == "SUBMITTED"
+
+
+def test_attempts_go_after_30_days_and_everything_goes_with_its_task(tenant, done, receiver):
+    task = send(done, receiver.url)
+    eventually(lambda: len(attempts(tenant, task)) == 4)
+    first = attempts(tenant, task)[0]["id"]
+    Attempt.objects.filter(pk__lte=first).update(at=F("at") - timedelta(days=31))
+    while prune():
+        pass
+    assert [attempt["firstEvent"] for attempt in attempts(tenant, task)] == [2, 3, 4]
+    control.purge(Task.objects.filter(pk=task["id"]))
+    assert attempts(tenant, task) == list(PushConfig.objects.filter(task_id=task["id"])) == []
+
+
+def test_a_config_added_while_a_task_writes_misses_no_ending(writer, receiver):
+    tasks = []
+    for number in range(12):
+        tasks.append(writer.start(f"{number * 3 + 1} 1"))
+        for config in range(3):
+            create(writer, tasks[-1], f"{receiver.base}/{number}-{config}")
+    for number in range(12):
+        for config in range(3):
+            assert receiver.until(path=f"/{number}-{config}")[-1].state == "COMPLETED"
+
+
+def test_new_credentials_are_tried_at_once_from_the_same_place(tenant, done, receivers):
+    wait = {"Retry-After": "3600"}
+    receiver = receivers(
+        lambda call: 204 if call.headers["authorization"] == "Bearer new" else web.Response(status=401, headers=wait)
+    )
+    task = send(done, receiver.url, id="a", **auth("Bearer", "old"))
+    eventually(lambda: attempts(tenant, task))
+    create(done, task, receiver.url, id="a", **auth("Bearer", "new"))
+    assert states(receiver.until()) == ["SUBMITTED", "WORKING", "COMPLETED"]
+
+
 @pytest.mark.cluster
 def test_a_dead_workers_call_is_taken_over(launch, receivers):
     installation = launch()
@@ -205,9 +261,11 @@ def test_a_dead_workers_call_is_taken_over(launch, receivers):
     held = receiver.calls[-1]
     installation.workers[0].kill()
     installation.redis.wipe()
+    [(lease_ends,)] = installation.sql("SELECT due FROM push_pushconfig")
+    assert lease_ends - held.at < 16
+    installation.sql("UPDATE push_pushconfig SET due = due - 14")
     installation.add_worker()
     calls = receiver.until()
     [retry] = [call for call in calls if call.id == held.id]
     assert retry.body == held.body
-    assert retry.at - held.at < 20
     assert text_of(artifacts_of(calls)) == text_of(task["artifacts"])

@@ -3,12 +3,14 @@
 import random
 import time
 from email.utils import formatdate
+from unittest import mock
 
 import pytest
 
 from a2a_platform.protocol import json
 from a2a_platform.protocol.types import merge_artifact
 from tasks.push import bodies, retries
+from tasks.push.pacing import Lane
 from tasks.push.senders import listed
 
 pytestmark = pytest.mark.once
@@ -67,3 +69,29 @@ def test_merging_and_splitting_keep_every_artifact_and_the_size_limit(seed):
     assert max(len(call.body) for call in calls) <= bodies.MAX_BYTES
     ends = [sum(bool(event["artifactUpdate"].get("lastChunk")) for event in events) for events in (sent, logged)]
     assert ends[0] == ends[1]
+
+
+async def test_a_lane_widens_while_it_is_answered_and_backs_its_queue_off_while_it_hangs():
+    async def places():
+        taken = 0
+        while await lane.enter(0):
+            taken += 1
+        for _ in range(taken):
+            lane.leave()
+        return taken
+
+    lane = Lane()
+    assert await places() == 8
+    for _ in range(200):
+        lane.note(0.1, answered=True)
+    assert await places() == 128
+    lane.note(10, answered=False)
+    assert lane.come_back(600) == 0
+
+    with mock.patch("tasks.push.pacing.time", mock.Mock(monotonic=lambda: time.monotonic() + 10)):
+        for _ in range(5):
+            lane.note(10, answered=False)
+    assert await places() == 8
+    assert 150 <= lane.come_back(600) <= 600
+    lane.note(0.1, answered=True)
+    assert lane.come_back(600) == 0

@@ -77,6 +77,10 @@ WRONG_CALLS = {
     "signed symmetrically": lambda i: (i.sign(algorithm="HS256", key="k" * 32), BODY),
     "without a token": lambda i: ({"Webhook-Id": "e1"}, BODY),
     "with rubbish for a token": lambda i: ({**i.sign(), "Authorization": "Bearer \udcff.a.b"}, BODY),
+    "with a header nested too deeply": lambda i: (
+        {**i.sign(), "Authorization": f"Bearer {base64.urlsafe_b64encode(b'[' * 6000).decode()}.e30.e30"},
+        BODY,
+    ),
     "altered body": lambda i: (i.sign(), BODY.replace(b"COMPLETED", b"FAILED")),
     "altered id": lambda i: ({**i.sign(), "Webhook-Id": "e2"}, BODY),
     "without a body hash": lambda i: (i.sign(request_body_sha256=None), BODY),
