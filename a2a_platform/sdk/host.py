@@ -177,4 +177,4 @@ class Host(Protocol):
     def now(self) -> float: ...
 
     async def pause(self, seconds: float) -> None:
-        """Wait on the host's clock, without parking."""
+        """Wait on the host's clock, without parking. Each step starts with a pause of 0, which a host may prolong."""

@@ -105,6 +105,7 @@ async def _attempts(
                 if earlier:
                     raise StepInterrupted(f"Step {place.name!r} was cut off, and may or may not have taken effect.")
                 await step._record("started", None, 0)
+            await state.host.pause(0)
             value = codec.encode(await _attempt(step, place.scope, work, policy.timeout))
         except Exception as error:
             if step.attempt > policy.retries or isinstance(error, Ending | Misuse):

@@ -6,7 +6,7 @@ import os
 import signal
 from contextlib import suppress
 
-from a2a_platform.db.threads import in_thread
+from a2a_platform.db.threads import in_thread, use_one_connection
 from tasks import hints
 from tasks.lifecycle.claims import Claimed
 from tasks.models import Task
@@ -15,6 +15,7 @@ from tasks.runner.host import patiently
 
 
 def main(claimed: Claimed) -> None:
+    use_one_connection()
     asyncio.run(_run(claimed))
 
 

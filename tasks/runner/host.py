@@ -72,6 +72,8 @@ class DatabaseHost:
         self._uploads = Uploads(draft.id)
         #: Called when a run that has been under suspicion gets somewhere.
         self.on_progress: Callable[[], None] | None = None
+        #: False while the worker's lease may have run out.
+        self.is_ours: Callable[[], bool] = lambda: True
 
     async def load_journal(self) -> list[Entry]:
         entries = await patiently(partial(read_journal, self.draft.id)) if self.fence > 1 else []
@@ -251,4 +253,8 @@ class DatabaseHost:
         return time.time()
 
     async def pause(self, seconds: float) -> None:
-        await asyncio.sleep(seconds)
+        if seconds:
+            await asyncio.sleep(seconds)
+        # A worker that has been frozen must not start a step that another may have done meanwhile.
+        while not self.is_ours():
+            await asyncio.sleep(0.1)

@@ -48,6 +48,7 @@ class Runner(Service):
         self._by_tenant: Counter[int] = Counter()
         self._count = 0
         self._limited = False
+        self._confirmed_at = 0.0
         self._unaccounted: set[tuple[str, int]] = set()
         self._isolation = isolation.Isolation()
         self._chores: set[asyncio.Task[Any]] = set()
@@ -75,6 +76,7 @@ class Runner(Service):
 
     async def _run(self, claimed: Claimed) -> None:
         host = self._active[claimed.draft.id].host = runs.make_host(claimed)
+        host.is_ours = self._is_confirmed
         try:
             await (self._isolation.run if claimed.draft.strikes >= isolation.STRIKES else runs.run)(claimed, host)
         finally:
@@ -105,7 +107,10 @@ class Runner(Service):
             chore = asyncio.create_task(self._give_back(id__in=lost))
             self._chores.add(chore)
             chore.add_done_callback(self._chores.discard)
-        self._unaccounted = unaccounted
+        self._unaccounted, self._confirmed_at = unaccounted, asked
+
+    def _is_confirmed(self) -> bool:
+        return bool(time.monotonic() - self._confirmed_at < settings.A2A_LEASE_SECONDS)
 
     async def _give_back(self, **only: Any) -> None:
         ours = Task.objects.filter(run_state=LEASED, worker=self.worker_id, **only)
@@ -123,6 +128,7 @@ class Runner(Service):
             if active.host:
                 active.host.drain()
         if running:
+            logger.info("The worker is stopping, and handing its tasks over: %d", len(running))
             await asyncio.wait(running, timeout=settings.A2A_GRACE_SECONDS)
         for task in running:
             task.cancel()
