@@ -74,18 +74,17 @@ def _completed(child: object) -> bool:
 def purge(tasks: QuerySet[Task]) -> int:
     """Delete tasks with all that is kept beside them, and return how many. A run that holds one is stopped."""
     count = 0
-    while rows := list(tasks.order_by().values_list("id", "agent_id", "owner", "context_id", "tenant_id")[:_AT_ONCE]):
+    while rows := list(tasks.order_by().values_list("id", "agent_id", "owner", "context_id")[:_AT_ONCE]):
         ids = [row[0] for row in rows]
         storage.delete(StoredFile.objects.filter(task_id__in=ids))
         with transaction.atomic():
             # Locked first, or a commit could add rows between the deletion of the task's records and its own.
             list(Task.objects.filter(id__in=ids).order_by("id").select_for_update().values_list("id"))
+            meter.settle(ids)
             Task.objects.filter(id__in=ids).only("id").delete()
-        for context in Context.objects.filter(id__in={Context.key(*row[1:4]) for row in rows}).defer("memory"):
+        for context in Context.objects.filter(id__in={Context.key(*row[1:]) for row in rows}).defer("memory"):
             scope = {"agent_id": context.agent_id, "owner": context.owner, "context_id": context.context_id}
             if not Task.objects.filter(**scope).exists():
                 context.delete()
-        for tenant_id in {row[4] for row in rows}:
-            meter.tasks_deleted(tenant_id)
         count += len(ids)
     return count

@@ -1,7 +1,7 @@
 """The repairs that every worker makes."""
 
 from a2a_platform.db.threads import in_thread
-from tasks import family
+from tasks import builds, family  # noqa: F401
 from tasks.lifecycle import sweep
 from tasks.lifecycle.draft import now
 from tasks.oversight import services as oversight  # noqa: F401

@@ -12,6 +12,7 @@ from contextvars import Context
 from functools import partial
 from typing import Generic, TypeVar
 
+from a2a_platform.db.sql import hot
 from a2a_platform.db.threads import OUTAGES, run_on
 
 Item = TypeVar("Item")
@@ -21,6 +22,8 @@ Results = Sequence[Result | Exception]
 
 _MAX_ITEMS = 500
 _MAX_BYTES = 8 * 1024 * 1024
+
+_hot_threads = ThreadPoolExecutor(4, thread_name_prefix="hot")
 
 
 class Batcher(Generic[Item, Result]):
@@ -36,8 +39,8 @@ class Batcher(Generic[Item, Result]):
 
     @classmethod
     def in_thread(cls, handle: Callable[[list[Item]], Results[Result]]) -> "Batcher[Item, Result]":
-        """For blocking code, which gets a thread and a connection of its own. It must be safe to repeat."""
-        thread = ThreadPoolExecutor(1, thread_name_prefix="batch")
+        """For blocking code that is safe to repeat. Hot functions share a few connections; others get a thread."""
+        thread = _hot_threads if isinstance(handle, hot) else ThreadPoolExecutor(1, thread_name_prefix="batch")
         return cls(lambda items: run_on(thread, partial(handle, items)))
 
     def __call__(self, item: Item, size: int = 0) -> asyncio.Future[Result]:

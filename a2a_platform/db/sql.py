@@ -6,7 +6,7 @@ prepare it. Everything that is not hot uses the ORM.
 
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 from weakref import WeakSet
 
 from django.db import connection, connections, models, transaction
@@ -62,14 +62,17 @@ def moment(value: datetime | str | None) -> Any:
     return value.replace(tzinfo=UTC) if value and not value.tzinfo else value
 
 
-def hot(function: Callable[[T], R]) -> Callable[[T], R]:
-    """For a function with a connection to itself: its statements are prepared once, and always go by index.
+class hot(Generic[T, R]):
+    """Marks a batch's function for the connections on which statements are prepared once, and always go by index.
 
     Otherwise a plan made while a table was empty would scan it until the next ANALYZE. Bitmap scans are off because
     they do not prune the dead entries that a queue leaves in its index.
     """
 
-    def tuned(argument: T) -> R:
+    def __init__(self, function: Callable[[T], R]) -> None:
+        self._function = function
+
+    def __call__(self, argument: T) -> R:
         if _POSTGRES and (raw := _raw()) not in _tuned:
             with connection.cursor() as cursor:
                 cursor.execute(
@@ -77,9 +80,7 @@ def hot(function: Callable[[T], R]) -> Callable[[T], R]:
                     "SET plan_cache_mode = force_generic_plan"
                 )
             _tuned.add(raw)
-        return function(argument)
-
-    return tuned
+        return self._function(argument)
 
 
 def _raw() -> Any:

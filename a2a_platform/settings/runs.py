@@ -12,7 +12,7 @@ A2A_WORKER_RUNS = int(os.environ.get("A2A_WORKER_RUNS") or 2000)
 
 _TIMEOUTS = {"socket_connect_timeout": 2, "socket_keepalive": True}
 
-CELERY_BROKER_URL = REDIS_URL if A2A_CLUSTER else "memory://"
+CELERY_BROKER_URL = REDIS_URL if A2A_CLUSTER else "memory://localhost"
 # A message only says that there is work, and the sweep makes up for a lost one, so none is acknowledged or retried.
 CELERY_BROKER_TRANSPORT_OPTIONS = {"ack_emulation": False, "max_retries": 0, "socket_timeout": 5, **_TIMEOUTS}
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None

@@ -118,7 +118,7 @@ def _save_distinct(drafts: list[Draft]) -> list[bool]:
 
 
 create: Batcher[NewTask, str] = Batcher.in_thread(sql.hot(create_many))
-find_repeated: Batcher[str, str | None] = Batcher.in_thread(_find_repeated)
+find_repeated: Batcher[str, str | None] = Batcher.in_thread(sql.hot(_find_repeated))
 save: Batcher[Draft, bool] = Batcher.in_thread(sql.hot(_save_distinct))
 _change: Batcher[tuple[str, Change[Any]], Any] = Batcher.in_thread(sql.hot(locked_many))
 

@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import signal
 from contextlib import suppress
+from multiprocessing.connection import Connection
 
 from a2a_platform.db.threads import in_thread, use_one_connection
 from tasks import hints
@@ -14,7 +15,8 @@ from tasks.runner import runs, watchdog
 from tasks.runner.host import patiently
 
 
-def main(claimed: Claimed) -> None:
+def main(report: Connection, claimed: Claimed) -> None:
+    report.send("started")
     use_one_connection()
     asyncio.run(_run(claimed))
 

@@ -2,14 +2,14 @@
 
 import asyncio
 import multiprocessing
+import os
 import signal
+import sys
 
 from a2a_platform.protocol.types import TaskState
 from a2a_platform.sdk.content import to_message
-from a2a_platform.sdk.host import End, Log
-from tasks.lifecycle import commits
+from a2a_platform.sdk.host import End, Hold, Log, Op
 from tasks.lifecycle.claims import Claimed
-from tasks.lifecycle.draft import Draft
 from tasks.runner import alone
 from tasks.runner.host import DatabaseHost
 
@@ -27,8 +27,11 @@ class Isolation:
     async def run(self, claimed: Claimed, host: DatabaseHost) -> None:
         """`host` only watches the fence here; the process has its own."""
         host.stay_quiet()
+        # The fork server would otherwise look for our modules on the interpreter's default path.
+        os.environ["PYTHONPATH"] = os.pathsep.join(sys.path)
         async with self._room:
-            process = self._processes.Process(target=alone.main, args=(claimed,), daemon=True)
+            started, report = self._processes.Pipe(duplex=False)
+            process = self._processes.Process(target=alone.main, args=(report, claimed), daemon=True)
             await asyncio.to_thread(process.start)
             loop, ended = asyncio.get_running_loop(), asyncio.Event()
             loop.add_reader(process.sentinel, ended.set)
@@ -38,14 +41,17 @@ class Isolation:
             finally:
                 loop.remove_reader(process.sentinel)
                 process.kill()
-        if process.exitcode and not host.draining:
-            await host.fenced(lambda draft: _convict(draft, process.exitcode or 0))
+        with started, report:
+            began = started.poll()
+        if not began:
+            await host.commit([Hold("The process in which this task must run alone could not start.")])
+        elif process.exitcode and not host.draining:
+            await host.commit(_conviction(process.exitcode))
 
 
-def _convict(draft: Draft, exit_code: int) -> None:
-    how = f"signal {signal.Signals(-exit_code).name}" if exit_code < 0 else f"exit code {exit_code}"
-    ops = [
+def _conviction(exit_code: int) -> list[Op]:
+    how = f"“{signal.strsignal(-exit_code)}”" if exit_code < 0 else f"exit code {exit_code}"
+    return [
         Log("ERROR", f"The task was on two workers that died, and then its own process ended with {how}."),
         End(TaskState.FAILED, to_message("The task crashed the process that ran it.")),
     ]
-    commits.apply(draft, commits.Commit("", list(ops), ["", ""], 0, {}))  # type: ignore[arg-type]

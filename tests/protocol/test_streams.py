@@ -108,7 +108,7 @@ def test_a_quiet_connection_carries_heartbeats(tenant):
     caller = tenant.caller("tests.handlers.basic:slow")
 
     def read(path):
-        with caller.http.stream("POST", f"{caller.url}/{path}", json=send_params("3.2")) as response:
+        with caller.http.stream("POST", f"{caller.url}/{path}", json=send_params("3.8")) as response:
             return response.read()
 
     with ThreadPoolExecutor(2) as pool:
