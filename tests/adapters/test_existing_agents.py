@@ -19,7 +19,7 @@ MODULE = "tests.adapters.existing"
 
 @pytest.fixture(scope="module")
 def installation(launch_for_module):
-    return launch_for_module(env={"A2A_AGENT_MODULES": MODULE})
+    return launch_for_module(env={"A2A_AGENT_MODULES": MODULE, "A2A_LEASE_SECONDS": "3"})
 
 
 @pytest.fixture(scope="module")
@@ -126,6 +126,7 @@ def test_kill_9(installation, owner, ours, tmp_path_factory, model, shop):
     graph, executor = tmp_path_factory.mktemp("graph"), tmp_path_factory.mktemp("executor")
     orders = owner.caller(f"{MODULE}:orders")
     order, payment = orders.start(str(graph))["id"], ours.start(f"work {executor}")["id"]
+    signing_in = ours.send(f"authorize {executor}")["task"]["id"]
     parked = ours.send("interview")["task"]["id"]
     model.plan(call("shop_buy", item="tea"), say("Bou", gate=(gate := threading.Event())), say("Bought."))
     assistant = owner.caller(runtime="llm", config=model.config | {"mcpServers": [shop.config]})
@@ -146,6 +147,7 @@ def test_kill_9(installation, owner, ours, tmp_path_factory, model, shop):
     eventually(lambda: ours.state(payment) == "TASK_STATE_FAILED")
     assert "It was not run again" in ours.get(payment)["status"]["message"]["parts"][0]["text"]
     assert notes(executor) == ["paid"]
+    eventually(lambda: ours.state(signing_in) == "TASK_STATE_FAILED")
     assert ours.send("Ada", taskId=parked)["task"]["status"]["message"]["parts"] == [{"text": "Age?"}]
 
     eventually(lambda: assistant.state(purchase) == "TASK_STATE_COMPLETED")

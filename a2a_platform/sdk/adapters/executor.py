@@ -9,18 +9,25 @@ import inspect
 from collections import deque
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import Any
 
 from a2a.auth.user import User
-from a2a.server.agent_execution import AgentExecutor, RequestContext
+from a2a.server.agent_execution import RequestContext
 from a2a.server.context import ServerCallContext
 from a2a.types import a2a_pb2 as pb
 from google.protobuf.json_format import MessageToDict, ParseDict
 
 from a2a_platform.protocol.ids import derived_id
 from a2a_platform.protocol.types import INTERRUPTED, Message, TaskState
-from a2a_platform.sdk.adapters.executor_call import Call, Events, Progress, read_message, state_of
+from a2a_platform.sdk.adapters.executor_call import (
+    Call,
+    Events,
+    Executor,
+    Progress,
+    instance_of,
+    read_message,
+    state_of,
+)
 from a2a_platform.sdk.content import Reply
 from a2a_platform.sdk.definition import Agent, agent
 from a2a_platform.sdk.errors import Canceled, Completed, Failed, Rejected, StepInterrupted
@@ -32,7 +39,7 @@ _CUT_OFF = "The agent was stopped in mid-work, and may have done part of it. It 
 
 
 def from_executor(
-    executor: AgentExecutor | type[AgentExecutor],
+    executor: Executor,
     *,
     card: pb.AgentCard | None = None,
     name: str = "",
@@ -42,9 +49,8 @@ def from_executor(
     kind = executor if isinstance(executor, type) else type(executor)
 
     async def handler(run: Run) -> Reply | None:
-        instance = _only_instance(executor) if isinstance(executor, type) else executor
         try:
-            return await _Conversation(run, instance, restartable).hold()
+            return await _Conversation(run, executor, restartable).hold()
         except StepInterrupted:
             raise Failed(_CUT_OFF) from None
 
@@ -52,12 +58,6 @@ def from_executor(
     title = handler.__name__ if not handler.__name__.islower() else ""
     defined: Agent = agent(handler, name=title, description=inspect.cleandoc(kind.__doc__ or ""))
     return defined if card is None else replace(defined, card=defined.card | MessageToDict(card))
-
-
-@cache
-def _only_instance(kind: type[AgentExecutor]) -> AgentExecutor:
-    """As on the official server, one instance serves every task of a process."""
-    return kind()
 
 
 @dataclass
@@ -75,7 +75,7 @@ class _Caller(User):
 
 
 class _Conversation:
-    def __init__(self, run: Run, executor: AgentExecutor, restartable: bool) -> None:
+    def __init__(self, run: Run, executor: Executor, restartable: bool) -> None:
         self._run = run
         self._executor = executor
         self._restartable = restartable
@@ -107,8 +107,9 @@ class _Conversation:
             status=pb.TaskStatus(state=pb.TASK_STATE_WORKING),
             history=[self._written(run.message)],
         )
+        executor = await instance_of(self._executor)
         # The task has ended already, so what the executor publishes changes nothing.
-        await self._executor.cancel(self._context(pb.CancelTaskRequest(id=run.task_id), task), Events(closed=True))
+        await executor.cancel(self._context(pb.CancelTaskRequest(id=run.task_id), task), Events(closed=True))
 
     async def _turn(self, message: Message, public: bool) -> Progress:
         run = self._run

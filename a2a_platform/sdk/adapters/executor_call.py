@@ -2,6 +2,7 @@
 
 import asyncio
 import contextvars
+import threading
 from typing import Any, NamedTuple
 
 from a2a.server.agent_execution import AgentExecutor, RequestContext
@@ -23,6 +24,10 @@ _RETURN_SECONDS = 0.5
 # The loop holds its tasks weakly, and an executor may tidy up after its task has ended.
 _executing: set[asyncio.Task[None]] = set()
 
+Executor = AgentExecutor | type[AgentExecutor]
+_instances: dict[type[AgentExecutor], AgentExecutor] = {}
+_constructing = threading.Lock()
+
 
 class Progress(NamedTuple):
     """Where a call stands. The Task and the Message are in protobuf's encoding, and empty if there is none."""
@@ -34,6 +39,21 @@ class Progress(NamedTuple):
 
 class _Returned(NamedTuple):
     error: BaseException | None
+
+
+async def instance_of(executor: Executor) -> AgentExecutor:
+    """As on the official server, one instance serves a process, and is made off the loop: it may load a model."""
+    if not isinstance(executor, type):
+        return executor
+
+    def construct() -> None:
+        with _constructing:
+            if executor not in _instances:
+                _instances[executor] = executor()
+
+    if executor not in _instances:
+        await asyncio.to_thread(construct)
+    return _instances[executor]
 
 
 def state_of(status: pb.TaskStatus) -> TaskState:
@@ -66,9 +86,7 @@ class Events(EventQueue):
 class Call:
     """`start`, `listen` and `resume` each run as a step."""
 
-    def __init__(
-        self, run: Run, executor: AgentExecutor, context: RequestContext, public: bool, restartable: bool
-    ) -> None:
+    def __init__(self, run: Run, executor: Executor, context: RequestContext, public: bool, restartable: bool) -> None:
         self._run = run
         self._executor = executor
         self._context = context
@@ -111,7 +129,7 @@ class Call:
     async def _execute(self) -> None:
         error = None
         try:
-            await self._executor.execute(self._context, self._events)
+            await (await instance_of(self._executor)).execute(self._context, self._events)
         except BaseException as raised:
             # SystemExit included, which would stop the loop that other tasks share.
             error = raised

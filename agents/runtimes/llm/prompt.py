@@ -12,7 +12,7 @@ from pydantic_ai.messages import BinaryContent, ModelMessage, ModelRequest, Mode
 from a2a_platform import outbound
 from a2a_platform.protocol import json
 from a2a_platform.protocol.types import Role
-from a2a_platform.sdk import Message, Part, Rejected, Run, Task, TaskState
+from a2a_platform.sdk import Message, Part, Refused, Rejected, Run, Task, TaskState
 from a2a_platform.sdk.host import FILE_SCHEME
 from agents.runtimes.llm import IMAGE_TYPES
 from agents.runtimes.llm.config import Config
@@ -117,10 +117,13 @@ def _is_linked_image(part: Part) -> bool:
 async def _content(run: Run, part: Part) -> Content:
     if part.kind in ("text", "data") or _is_link(part):
         return _shown(part)
-    data = b"".join([piece async for piece in run.read(part)])
+    name = part.filename or "The file"
+    try:
+        data = b"".join([piece async for piece in run.read(part)])
+    except Refused:
+        raise Rejected(f"{name} could not be read.") from None
     if _media_type(part) in IMAGE_TYPES:
         return BinaryContent(data, media_type=_media_type(part))
-    name = part.filename or "The file"
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError:
