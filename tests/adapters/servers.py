@@ -86,6 +86,7 @@ class ScriptedProvider:
     async def _reply(self, request):
         script = self.scripts[request.path_params["script"]]
         script.requests.append(await request.json())
+        script.query = request.url.query
         script.headers.append(dict(request.headers))
         reply = script.replies.popleft() if script.replies else error(400, message="The script has run out.")
         if isinstance(reply, Response):

@@ -83,6 +83,7 @@ def test_the_connection_test(tenant, model, shop):
     assert tried(mcpServers=[shop.config]).json() == {"detail": "scripted answered. shop offers price, buy."}
     refused = tried()
     assert (refused.status_code, "config.apiKey" in refused.text, "Wrong key." in refused.text) == (400, True, True)
+    assert "config.baseUrl" in tried(baseUrl=model.config["baseUrl"] + "/wrong").text
     refused = tried(mcpServers=[shop.config | {"token": "stale"}])
     assert ("config.mcpServers[0].url" in refused.text, "HTTP 401" in refused.text) == (True, True)
 

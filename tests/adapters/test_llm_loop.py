@@ -193,6 +193,12 @@ async def test_nothing_of_the_operators_environment_is_sent(either, monkeypatch,
     assert sent == (own if key else {})
 
 
+async def test_a_query_in_the_base_url_is_kept(either):
+    either.plan(say("Hello"))
+    assert (await ask(either, baseUrl=either.config["baseUrl"] + "?api-version=1")).text == "Hello"
+    assert "api-version=1" in either.query
+
+
 async def test_a_redirect_takes_no_credential_elsewhere(model, outside):
     elsewhere = RedirectResponse(model.config["baseUrl"] + "/chat/completions")
     with servers.serving(elsewhere) as url:
@@ -202,9 +208,9 @@ async def test_a_redirect_takes_no_credential_elsewhere(model, outside):
 
 
 async def test_the_guard_applies_to_the_provider_and_to_mcp(model, shop, settings_without_allowances):
-    for field, settings in (("baseUrl", {}), ("mcpServers", {"mcpServers": [shop.config]})):
+    for settings in ({}, {"mcpServers": [shop.config]}):
         result = await ask(model, **settings)
-        assert failure(result), field
+        assert failure(result)
         assert "A2A_OUTBOUND_ALLOW" in result.logs[-1]
     assert model.requests == []
     with pytest.raises(ConfigError, match="A2A_OUTBOUND_ALLOW"):
@@ -232,7 +238,8 @@ async def test_a_missing_extra_is_named_at_registration(model, monkeypatch):
         ({"headers": {"Host": "a"}}, "sets Host itself"),
         ({"outputSchema": {"type": "array"}}, "at its top"),
         ({"outputSchema": {"type": "object", "required": 1}}, "Not a JSON Schema"),
-        ({"outputSchema": {"type": "object", "$ref": "other.json"}}, "not within the schema"),
+        ({"outputSchema": {"type": "object", "$ref": "other.json"}}, "no schema within"),
+        ({"outputSchema": {"type": "object", "$ref": "#/type"}}, "no schema within"),
         ({"outputSchema": {"type": "object", "pattern": "(?=a)"}}, "look-around"),
     ],
 )

@@ -39,7 +39,8 @@ class ProviderError(Exception):
         if isinstance(error, exceptions.ModelAuthenticationError | exceptions.ModelQuotaExceededError):
             self.field = "apiKey"
         elif isinstance(error, exceptions.ModelNotFoundError):
-            self.field = "model"
+            # A 404 that is not in the provider's own form more likely comes from a wrong path.
+            self.field = "model" if error.provider_error_code or error.provider_error_type else "baseUrl"
         elif isinstance(error, exceptions.ModelContextWindowExceededError):
             self.field, self.reason = "maxOutputTokens", "The conversation is too long for the model."
         elif isinstance(error, exceptions.ModelRequestRejectedError | exceptions.ContentFilterError):
@@ -70,7 +71,10 @@ class Provider:
         client = http.client_for(config.base_url, tenant, self._headers)
         # We retry between steps, where a long Retry-After parks the task.
         options = {"api_key": _NO_KEY, "http_client": client, "max_retries": 0, "timeout": config.timeout_seconds}
-        self._model = (_anthropic if config.provider == "anthropic" else _openai)(config, options)
+        # The SDKs would append their paths to a query, such as Azure's api-version.
+        url, _, query = config.base_url.partition("?")
+        options["default_query"] = dict(httpx2.QueryParams(query))
+        self._model = (_anthropic if config.provider == "anthropic" else _openai)(config.model, url, options)
 
     async def complete(
         self,
@@ -106,13 +110,13 @@ def _text_of(event: object) -> str:
     return event.part.content if isinstance(event, PartStartEvent) and isinstance(event.part, TextPart) else ""
 
 
-def _openai(config: Config, options: dict[str, Any]) -> Model:
+def _openai(model: str, url: str, options: dict[str, Any]) -> Model:
     from openai import AsyncOpenAI
     from pydantic_ai.models.openai import OpenAIChatModel
     from pydantic_ai.profiles.openai import OpenAIModelProfile
     from pydantic_ai.providers.openai import OpenAIProvider
 
-    client = AsyncOpenAI(base_url=config.base_url, **options)
+    client = AsyncOpenAI(base_url=url, **options)
     # The SDK imports a resource when it is first touched, which must not be on the loop.
     _ = client.chat.completions
     profile = OpenAIModelProfile(
@@ -121,15 +125,15 @@ def _openai(config: Config, options: dict[str, Any]) -> Model:
         # OpenAI's newer models refuse `max_tokens`, and many other servers know nothing else.
         openai_chat_supports_max_completion_tokens=client.base_url.host.endswith((".openai.com", ".azure.com")),
     )
-    return OpenAIChatModel(config.model, provider=OpenAIProvider(openai_client=client), profile=profile)
+    return OpenAIChatModel(model, provider=OpenAIProvider(openai_client=client), profile=profile)
 
 
-def _anthropic(config: Config, options: dict[str, Any]) -> Model:
+def _anthropic(model: str, url: str, options: dict[str, Any]) -> Model:
     from anthropic import AsyncAnthropic
     from pydantic_ai.models.anthropic import AnthropicModel
     from pydantic_ai.providers.anthropic import AnthropicProvider
 
     # This SDK adds /v1 itself, unlike OpenAI's, and people write it for both.
-    client = AsyncAnthropic(base_url=config.base_url.rstrip("/").removesuffix("/v1"), **options)
+    client = AsyncAnthropic(base_url=url.rstrip("/").removesuffix("/v1"), **options)
     _ = client.beta.messages
-    return AnthropicModel(config.model, provider=AnthropicProvider(anthropic_client=client))
+    return AnthropicModel(model, provider=AnthropicProvider(anthropic_client=client))

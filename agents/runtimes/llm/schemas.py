@@ -11,6 +11,8 @@ from a2a_platform.protocol import json
 
 _MAX_CHARACTERS = 64_000
 _SECONDS = 1.0
+# These would match with Python's backtracking patterns, switch to a validator without our bounds, or escape `check`.
+_UNSUPPORTED = frozenset({"patternProperties", "$schema", "$dynamicRef"})
 
 
 def check(schema: dict[str, Any]) -> None:
@@ -30,18 +32,18 @@ def check(schema: dict[str, Any]) -> None:
         raise ValueError(f"Not a JSON Schema at {error.json_path}: {error.message[:200]}") from None
     resolver: Any = Registry().resolver_with_root(DRAFT202012.create_resource(schema))
     for part in _objects(_without_dialect(schema)):
-        # The first uses Python's backtracking patterns; the second would switch to a validator without our bounds.
-        for keyword in {"patternProperties", "$schema"} & part.keys():
+        for keyword in _UNSUPPORTED & part.keys():
             raise ValueError(f"{keyword} is not supported within the schema")
         try:
             if isinstance(part.get("pattern"), str):
                 _pattern(part["pattern"])
-            if isinstance(part.get("$ref"), str):
-                resolver.lookup(part["$ref"])
+            target = part.get("$ref")
+            if isinstance(target, str) and not isinstance(resolver.lookup(target).contents, dict | bool):
+                raise Unresolvable(target)
         except SchemaError:
             raise ValueError("A pattern may not use look-around or back-references") from None
-        except Unresolvable:
-            raise ValueError(f"$ref {part['$ref']!r} is not within the schema") from None
+        except (Unresolvable, ValueError, TypeError):
+            raise ValueError(f"$ref {part['$ref']!r} leads to no schema within this one") from None
 
 
 def misfit(value: Any, schema: dict[str, Any]) -> str:
