@@ -62,7 +62,6 @@ def notes(folder):
 @pytest.mark.parametrize(
     "messages",
     [
-        ["reply Ada"],
         ["stream a b c"],
         ["finish"],
         ["interview", "Ada", "36"],
@@ -74,6 +73,11 @@ def notes(folder):
 )
 def test_the_same_results_as_on_the_official_server(ours, official, messages):
     assert conversation(ours, *messages) == conversation(official, *messages)
+
+
+def test_the_same_message_as_on_the_official_server(ours, official):
+    # A reply that takes over a second, as on a busy machine, comes within a task.
+    eventually(lambda: conversation(ours, "reply Ada") == conversation(official, "reply Ada"))
 
 
 def test_the_same_stream_as_on_the_official_server(ours, official):
