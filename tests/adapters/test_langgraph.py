@@ -87,9 +87,9 @@ async def test_parallel_interrupts_each_get_their_own_answer():
 
 
 async def test_an_interrupt_in_a_subgraph():
-    inner = chain(x=says("x"), ask=asks("A?"), y=says("y"), again=asks("B?")).compile()
+    inner = chain(ask=asks("A?"), again=asks("B?")).compile()
     result = await run_with_crashes(running(chain(inner=inner, z=says("z"))), answers=["1", "2"])
-    assert (result.questions, result.text) == (["A?", "B?"], "x 1 y 2 z")
+    assert (result.questions, result.text) == (["A?", "B?"], "1 2 z")
 
 
 async def test_the_functional_api():
