@@ -78,7 +78,7 @@ class Paging(pagination.CursorPagination):
 
     def paginate_queryset(self, queryset: Any, request: Request, view: Any = None) -> list[Any] | None:
         try:
-            page = super().paginate_queryset(queryset, request, view)
+            page: list[Any] | None = super().paginate_queryset(queryset, request, view)
         except (ValueError, OverflowError, DjangoValidationError, exceptions.NotFound):
             raise exceptions.ValidationError({"cursor": "This is not a cursor of this list."}) from None
         self.base_url = settings.A2A_PUBLIC_URL + request.get_full_path()

@@ -98,7 +98,7 @@ class Clients(mixins.ListModelMixin, mixins.RetrieveModelMixin, TenantViewSet):
         return self._reveal(self.get_object(), secrets, status=200)
 
     def _reveal(self, client: Client, secrets: clients.Secrets, status: int) -> Response:
-        client.secrets = secrets  # type: ignore[attr-defined]
+        client.secrets = secrets
         return Response(ClientWithSecretsSerializer(client).data, status)
 
 

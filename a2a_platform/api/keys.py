@@ -1,5 +1,7 @@
 """Management keys and signing keys."""
 
+from typing import Any
+
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers, viewsets
@@ -10,7 +12,7 @@ from rest_framework.response import Response
 from a2a_platform.api.base import ModelSerializer, OperatorView, Serializer, TenantView, TenantViewSet, View, routes
 from a2a_platform.api.clients import OverlapSerializer
 from a2a_platform.tenants import keys, management_keys
-from a2a_platform.tenants.models import ManagementKey, Role, SigningKey, Tenant
+from a2a_platform.tenants.models import ManagementKey, Role, SigningKey
 
 
 class ManagementKeySerializer(ModelSerializer):
@@ -36,7 +38,8 @@ class Keys(mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets.ViewSetMix
     queryset = ManagementKey.objects.none()
     serializer_class = ManagementKeySerializer
     filterset_fields = ["role"]
-    tenant: Tenant | None
+    # None for the installation.
+    tenant: Any
 
     def get_queryset(self) -> QuerySet:
         if getattr(self, "swagger_fake_view", False):

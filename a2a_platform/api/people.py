@@ -21,7 +21,7 @@ from a2a_platform.api.base import (
     routes,
 )
 from a2a_platform.tenants import members
-from a2a_platform.tenants.models import EndUser, IdentityProvider, Invitation, Membership, Role, Tenant
+from a2a_platform.tenants.models import EndUser, IdentityProvider, Invitation, Membership, Role
 from a2a_platform.tenants.oidc import providers
 
 
@@ -127,7 +127,8 @@ class IdentityProviderSerializer(ModelSerializer):
 
 class ProviderView(View):
     serializer_class = IdentityProviderSerializer
-    tenant: Tenant | None
+    # None for the installation.
+    tenant: Any
 
     def get(self, request: Request, **kwargs: str) -> Response:
         return Response(IdentityProviderSerializer(self._existing()).data)
