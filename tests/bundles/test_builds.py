@@ -87,7 +87,7 @@ def test_settings_last_across_deploys_and_only_unused_builds_can_be_deleted(plat
         recent = Build.objects.create(tenant=stored.tenant, agent_slug="new", state="failed", size=0, finished_at=ended)
     builds.remove_failed()
     last = Build.objects.get(pk=second["config"]["build"])
-    assert tenant.api.delete("agents/bundle/", params={"tasks": "cancel"}).is_success
+    assert tenant.api.delete("agents/bundle/", params={"unfinishedTasks": "cancel"}).is_success
     eventually(lambda: not default_storage.exists(last.built))
     assert list(stored.tenant.builds.all()) == [recent]
 
