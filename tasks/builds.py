@@ -77,7 +77,7 @@ def delete(actor: Actor, build: Build) -> None:
         using = [revision.pk for revision in revisions if revision.config["build"] == build.pk]
         if not build.finished or (agent and agent.revision_id in using):
             raise registry.Conflict("This build is live, or is still being built.")
-        if Task.objects.filter(agent_id=agent and agent.pk, revision_id__in=using).exclude(run_state=DONE).exists():
+        if agent and Task.objects.filter(agent=agent, revision_id__in=using).exclude(run_state=DONE).exists():
             raise registry.Conflict("Tasks that started on this build have not finished.")
         audit.record(actor, build.tenant, "bundle.delete", build.agent_slug, {"build": build.pk})
         build.delete()

@@ -11,7 +11,7 @@ from rest_framework import mixins, parsers, serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from a2a_platform.api.agents import SLUG, query
+from a2a_platform.api.agents import SLUG, body, query
 from a2a_platform.api.agents_parts import AgentPart
 from a2a_platform.api.base import ModelSerializer, Serializer, TenantViewSet, routes
 from a2a_platform.api.errors import TooLarge
@@ -30,10 +30,10 @@ class ZipParser(parsers.BaseParser):
     media_type = "application/zip"
 
     def parse(self, stream: IO[bytes], media_type: str | None = None, parser_context: Any = None) -> Any:
-        body = stream.read(settings.A2A_BUNDLE_MAX_BYTES + 1)
-        if len(body) > settings.A2A_BUNDLE_MAX_BYTES:
+        content = stream.read(settings.A2A_BUNDLE_MAX_BYTES + 1)
+        if len(content) > settings.A2A_BUNDLE_MAX_BYTES:
             raise TooLarge(f"The zip is larger than {settings.A2A_BUNDLE_MAX_BYTES} bytes.")
-        return {"zip": body}
+        return {"zip": content}
 
 
 class BuildSummary(ModelSerializer):
@@ -56,7 +56,7 @@ class DeployOptions(Serializer):
 
 class Bundles(mixins.ListModelMixin, mixins.RetrieveModelMixin, TenantViewSet):
     queryset = Build.objects.all()
-    parser_classes = [ZipParser]
+    parser_classes = [ZipParser]  # type: ignore[list-item]
     lookup_value_regex = "[0-9]{1,18}"
 
     def get_serializer_class(self) -> type[ModelSerializer]:
@@ -77,7 +77,7 @@ class Bundles(mixins.ListModelMixin, mixins.RetrieveModelMixin, TenantViewSet):
             self.actor,
             self.tenant,
             kwargs["agent"],
-            BytesIO(request.data.get("zip", b"")),
+            BytesIO(body(request).get("zip", b"")),
             access=options.get("access"),
             allowed_hosts=None if hosts is None else [host for host in hosts.split(",") if host.strip()],
         )
@@ -106,7 +106,7 @@ class AgentLogLine(Serializer):
 
 
 class AgentLog(AgentPart):
-    pagination_class = None
+    pagination_class = None  # type: ignore[assignment]
 
     @extend_schema(parameters=[LogQuery], responses=AgentLogLine(many=True))
     def list(self, request: Request, **kwargs: Any) -> Response:

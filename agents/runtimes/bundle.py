@@ -27,8 +27,7 @@ class Sandboxed:
 
 
 async def card(config: Config, place: Place) -> Struct:
-    found: Struct = (await in_thread(_find, config, place)).card
-    return found
+    return (await in_thread(_find, config, place)).card or {}
 
 
 async def program(config: Config, place: Place) -> Program:

@@ -22,7 +22,7 @@ _names: dict[str, str] = {}
 
 
 def install() -> None:
-    socket.getaddrinfo = _resolve  # type: ignore[assignment]
+    socket.getaddrinfo = _resolve
     socket.socket.connect = _connect_or_tunnel  # type: ignore[assignment,method-assign]
 
 

@@ -47,7 +47,7 @@ class Remote:
         if response.status_code == 404:
             raise CommandError("There is no such tenant or agent, or this key is another tenant's.")
         try:
-            answer = response.json() if response.content else None
+            answer: Any = response.json() if response.content else None
             if response.is_success:
                 return answer
             problem = answer["detail"]

@@ -56,8 +56,8 @@ def mounts() -> dict[str, str]:
 @cache
 def hidden() -> list[str]:
     """Folders of the platform's that happen to lie within one that is shown."""
-    installed = [*site.getsitepackages([sys.prefix, sys.base_prefix]), _PACKAGE.parent]
-    private = {Path(folder).resolve() for folder in (*installed, settings.A2A_DATA_DIR, os.getcwd())}
+    installed = [*site.getsitepackages([sys.prefix, sys.base_prefix]), str(_PACKAGE.parent)]
+    private = {Path(folder).resolve() for folder in (*installed, str(settings.A2A_DATA_DIR), os.getcwd())}
     library = Path(sysconfig.get_path("stdlib")).resolve()
     private = {folder for folder in private if folder.is_dir() and not library.is_relative_to(folder)}
     return sorted(

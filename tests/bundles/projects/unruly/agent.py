@@ -5,6 +5,7 @@ import gc
 import os
 import socket
 import subprocess
+import sys
 import time
 from contextlib import suppress
 from importlib.util import find_spec
@@ -59,7 +60,7 @@ async def memory(run):
 
 async def memory_of_children(run):
     for _ in range(4):
-        subprocess.Popen(["python", "-Sc", "import time; hoard = b'x' * 30 * 2**20; time.sleep(20)"])
+        subprocess.Popen([sys.executable, "-Sc", "import time; hoard = b'x' * 30 * 2**20; time.sleep(20)"])
     await asyncio.sleep(20)
 
 
