@@ -19,7 +19,9 @@ from a2a_platform.tenants.ledger import HOLD_SECONDS, Draw, Drawn, ledger
 from a2a_platform.tenants.quotas import Limit
 
 BURST_SECONDS = 5
-_REMEMBER_SECONDS = 0.1
+# Nothing is lost meanwhile, since the bucket keeps filling. A flood's allowed part then comes in bunches, which batch.
+_REFUSE_SECONDS = 0.5
+_FULL_SECONDS = 0.1
 
 
 @dataclass(slots=True)
@@ -58,8 +60,8 @@ async def _replenish(limit: Limit, credit: _Credit) -> bool:
     finally:
         if first:
             credit.drawing = False
-    if drawn.granted < want:
-        credit.refused_until = time.monotonic() + max(drawn.wait, _REMEMBER_SECONDS)
+    if not drawn.granted:
+        credit.refused_until = time.monotonic() + max(drawn.wait, _REFUSE_SECONDS)
     credit.requests += max(0, drawn.granted - 1)
     return drawn.granted > 0
 
@@ -89,7 +91,7 @@ async def open_stream(caller: Caller) -> AsyncIterator[None]:
     try:
         for limit, here, declared in [(limit, _open[limit.account], _declare(limit.account)) for limit in limits]:
             if here + await declared > limit.amount:
-                _full_until[limit] = time.monotonic() + _REMEMBER_SECONDS
+                _full_until[limit] = time.monotonic() + _FULL_SECONDS
                 raise exceeded(limit, "open streams", 1)
         if limits and (_renewal is None or _renewal.done()):
             _renewal = asyncio.create_task(_renew())
