@@ -105,8 +105,8 @@ async def among_many(bench: Bench, crowded: Installation, roomy: Client) -> None
             one.url, one.http.headers["Authorization"] = (pair := next(every))[0], f"Bearer {pair[1]}"
             await one.echo()
 
-        await repeat(spread, TENANTS, 32)
-        rate = (await timed(spread, 32, bench.seconds)).per_second
+        await repeat(spread, 2 * TENANTS, 32)
+        rate = (await timed(spread, 32, 2 * bench.seconds)).per_second
         bench.compare(f"tasks spread evenly over {TENANTS:,} tenants, against one", rate, few, "/s")
 
 

@@ -77,14 +77,6 @@ def settle(task_ids: list[str]) -> None:
             tally.stored[tenant_id, client_pk or 0] -= size
 
 
-def tasks_deleted(tenant_id: int) -> None:
-    with _tally() as tally:
-        Stored.objects.filter(tenant=tenant_id).delete()
-        metered = Task.objects.filter(tenant=tenant_id, created_at__lte=tally.until)
-        for client_pk, size in metered.values_list("client").annotate(Sum("size")):
-            tally.stored[tenant_id, client_pk or 0] = size
-
-
 class _Tally:
     def __init__(self, until: datetime) -> None:
         self.until = until
