@@ -1,3 +1,4 @@
+import re
 import socket
 import stat
 from concurrent.futures import ThreadPoolExecutor
@@ -72,3 +73,10 @@ def test_the_deployment_check_objects_to_the_defaults(manage):
     warnings = manage("check", "--deploy", "--tag", "security").stderr
     assert "Set A2A_PUBLIC_URL" in warnings
     assert "Set A2A_TRUSTED_PROXIES" in warnings
+
+
+def test_every_setting_is_documented():
+    source = "".join(file.read_text() for file in (ROOT / "a2a_platform/settings").glob("*.py"))
+    variables = set(re.findall(r"""["']((?:A2A|OTEL)_[A-Z0-9_]+|[A-Z]+_URL)["']""", source))
+    assert len(variables) > 20
+    assert variables - set(re.findall(r"`(\w+)`", (ROOT / "docs/settings.md").read_text())) == set()

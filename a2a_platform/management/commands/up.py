@@ -1,5 +1,6 @@
 import asyncio
 import os
+from contextlib import closing
 from typing import Any
 
 from django.conf import settings
@@ -9,8 +10,7 @@ from django.db import connection
 from a2a_platform.operations import data_folder, lifeline, listening, schema
 from a2a_platform.operations.supervisor import Role, Supervisor
 
-# Each process keeps a dozen connections or so, and PostgreSQL allows 100 unless told otherwise.
-_MOST_PER_ROLE = 2
+_CONNECTIONS_PER_PROCESS = 30
 
 
 class Command(BaseCommand):
@@ -23,10 +23,10 @@ class Command(BaseCommand):
         parser.add_argument("--workers", type=int, help="worker processes in the cluster shape (default: by the cores)")
 
     def handle(self, *, host: str, port: int, webs: int | None, workers: int | None, **_: Any) -> None:
-        webs, workers = _size(webs, workers)
         # The socket outlives any one web process, so connections wait through a restart and are not refused.
         with listening.bind(host, port) as listener:
             schema.migrate()
+            webs, workers = _size(webs, workers)
             data_folder.write(data_folder.LAST_URL, settings.A2A_PUBLIC_URL)
             web = Role(["web", "--fd", str(listener.fileno())], [listener.fileno()])
             asyncio.run(Supervisor([web] * webs + [Role(["worker"])] * workers, self._announce).run())
@@ -48,7 +48,10 @@ def _size(webs: int | None, workers: int | None) -> tuple[int, int]:
             raise CommandError("The embedded shape is one process. For more, set DATABASE_URL and REDIS_URL.")
         return 1, 0
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    each = min(max(cores // 2, 1), _MOST_PER_ROLE)
+    with closing(connection), connection.cursor() as cursor:
+        cursor.execute("SHOW max_connections")
+        room = int(cursor.fetchone()[0]) // _CONNECTIONS_PER_PROCESS
+    each = max(min(cores, room) // 2, 1)
     webs, workers = (each if count is None else count for count in (webs, workers))
     if webs < 1 or workers < 0:
         raise CommandError("--webs must be at least 1, and --workers at least 0.")
