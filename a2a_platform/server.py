@@ -19,7 +19,7 @@ asyncioreactor.install(_loop := uvloop.new_event_loop())
 import daphne.server
 from django.conf import settings
 from twisted.internet import defer, protocol
-from twisted.logger import LogLevel, STDLibLogObserver, globalLogPublisher
+from twisted.logger import STDLibLogObserver, globalLogPublisher
 
 from a2a_platform.operations.connection import Connection
 from a2a_platform.operations.exchange import Exchange
@@ -40,7 +40,7 @@ class Server(daphne.server.Server):
         self, application: Any, listener: socket.socket, *, on_ready: Callable[[], None], on_drain: Callable[[], None]
     ) -> None:
         super().__init__(application, endpoints=["adopted"], signal_handlers=False, ready_callable=self._listen)
-        self.endpoints = []
+        self.endpoints: list[str] = []
         self.proxies = Proxies(settings.A2A_TRUSTED_PROXIES)
         self.load = Load()
         self.running: set[asyncio.Task[None]] = set()
@@ -50,8 +50,8 @@ class Server(daphne.server.Server):
         self._on_drain = on_drain
 
     def _listen(self) -> None:
-        to_logging = STDLibLogObserver()
-        globalLogPublisher.addObserver(lambda event: event["log_level"] >= LogLevel.error and to_logging(event))
+        # Daphne discards Twisted's log, errors and all.
+        globalLogPublisher.addObserver(STDLibLogObserver())
         self._listener.setblocking(False)
         factory = protocol.Factory.forProtocol(lambda: Connection(self, Exchange))
         self._port = reactor.adoptStreamPort(self._listener.fileno(), self._listener.family, factory)

@@ -61,6 +61,11 @@ class Connection(HTTPChannel):
         if not self.ended:
             super()._send100Continue()
 
+    @property
+    def target(self) -> Any:
+        """The path and query of the request that is arriving, which Twisted hands over only after its body."""
+        return self._path
+
     def expect_within(self, seconds: float = _NEVER) -> None:
         self._deadline = time.monotonic() + seconds
         self._unsent_before = 0

@@ -51,7 +51,7 @@ class Exchange:
         pass
 
     def gotLength(self, length: int | None) -> None:
-        self._target: bytes = self._connection._path
+        self._target: bytes = self._connection.target
         if length and length > _SMALL:
             self._admit_bytes(length, hold=0)
 

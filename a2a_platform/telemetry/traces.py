@@ -40,13 +40,13 @@ def span(name: str, traceparent: str | None, kind: str = "INTERNAL", **attribute
     )
 
 
-def record(name: str, started: float, ended: float, *, failed: bool = False, **attributes: Any) -> None:
-    """A span below the current one, for something that is over. Times are seconds since the epoch."""
+def record(name: str, started: float, ended: float, *, failed: bool, below: dict[str, str] | None = None) -> None:
+    """A span for something that is over. `below` is its parent's `headers()`, and times are seconds since 1970."""
     if _tracer is None:
         return
     from opentelemetry.trace import StatusCode
 
-    past = _tracer.start_span(name, attributes=_named(attributes), start_time=int(started * 1e9))
+    past = _tracer.start_span(name, _propagator.extract(below or {}), start_time=int(started * 1e9))
     past.set_status(StatusCode.ERROR if failed else StatusCode.UNSET)
     past.end(int(ended * 1e9))
 

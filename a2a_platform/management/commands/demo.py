@@ -37,7 +37,7 @@ Ctrl-C stops the platform.
 class Command(up.Command):
     help = "`up`, with a demo tenant and the repository's two example agents."
 
-    def handle(self, **options: Any) -> None:  # type: ignore[override]
+    def handle(self, **options: Any) -> None:
         modules = [handler.partition(":")[0] for handler in _AGENTS.values()]
         if not all(os.path.exists(f"{module.replace('.', '/')}.py") for module in modules):
             raise CommandError("The example agents are in the repository. Run this at the root of a clone.")
