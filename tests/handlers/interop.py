@@ -22,14 +22,21 @@ async def concierge(run):
             await out.write("second")
     elif command == "ask":
         return f"Hello, {(await run.ask('Your name?')).text}."
+    elif command == "authorize":
+        return (await run.require_auth("Sign in.")).text
     elif command == "sleep":
         await run.sleep(3600)
     elif command == "fail":
         raise Failed("It broke.")
     elif command == "files":
         await run.artifact(b"x" * 2_000_000, filename="large.bin")
-        return [Part(raw=part.raw, filename=f"../../.{part.filename}") for part in run.message.parts[1:]]
+        return [Part(raw=part.raw, filename=f"../../.{part.filename}") for part in run.message.parts[1:]] or None
     elif command == "call":
         return (await run.call(argument, "count 3")).text
+    elif command == "pass":
+        (stored,) = (await run.call(run.agent, "files")).artifacts[0].parts
+        return (await run.call(argument, [Part(text="size"), stored])).text
+    elif command == "size":
+        return str(len(run.message.parts[1].raw))
     else:
         return Reply(run.message.text)

@@ -1,38 +1,14 @@
 """The `remote` runtime, in front of the official servers and of our own agents."""
 
-import secrets
-
 import pytest
 
 from a2a_platform.protocol.types import merge_artifact
+from tasks.models import Task
 from tests.harness import free_port
 from tests.harness.clients import send_params
+from tests.interop.reading import HALF, SERVERS, TEN, chunks, ending, result, text_of, unique
 
-TEN = "0 1 2 3 4 5 6 7 8 9 "
-HALF = TEN[:10]
-SERVERS = [("1", "jsonrpc"), ("1", "rest"), ("1", "polled"), ("0.3", "jsonrpc"), ("0.3", "polled")]
-
-
-def text_of(*holders):
-    return "".join(part.get("text", "") for holder in holders for part in holder["parts"])
-
-
-def result(task):
-    return text_of(*task.get("artifacts", []))
-
-
-def ending(task):
-    return task["status"]["state"].removeprefix("TASK_STATE_"), text_of(task["status"].get("message", {"parts": []}))
-
-
-def chunks(events):
-    return [event["artifactUpdate"] for event in events if "artifactUpdate" in event]
-
-
-def unique(command):
-    """A message that no other test sends, and the name by which to release it."""
-    name = secrets.token_hex(4)
-    return f"{command} {name}", name
+CONCIERGE = "tests.handlers.interop:concierge"
 
 
 @pytest.fixture(params=SERVERS, ids="-".join)
@@ -126,16 +102,47 @@ def test_the_card_is_imported_but_names_only_us(official, caller):
 
 def test_run_call_reaches_a_remote_agent(official, tenant):
     remote = tenant.agent(runtime="remote", config=official.config())
-    assert result(tenant.caller("tests.handlers.interop:concierge").send(f"call {remote.slug}")["task"]) == TEN
+    assert result(tenant.caller(CONCIERGE).send(f"call {remote.slug}")["task"]) == TEN
+
+
+def in_front_of_ours(tenant, inner, **config):
+    client = tenant.client(inner)
+    return {"url": inner.url, "clientId": client["clientId"], "clientSecret": client["clientSecret"], **config}
 
 
 @pytest.mark.parametrize("binding", ["jsonrpc", "rest", "0.3"])
 def test_our_own_agent_can_be_remote_with_oauth(tenant, binding):
-    inner = tenant.agent("tests.handlers.interop:concierge")
-    client = tenant.client(inner)
-    config = {"url": inner.url, "binding": binding, **{name: client[name] for name in ("clientId", "clientSecret")}}
+    config = in_front_of_ours(tenant, tenant.agent(CONCIERGE), binding=binding)
     caller = tenant.caller(runtime="remote", config=config)
     assert result(caller.send("Ada", taskId=caller.send("ask")["task"]["id"])["task"]) == "Hello, Ada."
+    assert result(caller.send("code", taskId=caller.send("authorize")["task"]["id"])["task"]) == "code"
+
+
+def test_what_the_remote_agent_refuses_is_rejected_or_asked_again(tenant):
+    inner = tenant.agent(CONCIERGE, card={"defaultInputModes": ["text/plain"]})
+    caller = tenant.caller(
+        runtime="remote", config=in_front_of_ours(tenant, inner), card={"defaultInputModes": ["*/*"]}
+    )
+    image = [{"raw": "AA==", "mediaType": "image/png"}]
+    state, reason = ending(caller.send(image)["task"])
+    assert state == "REJECTED" and "image/png" in reason
+
+    task_id = caller.send("ask")["task"]["id"]
+    state, question = ending(caller.send(image, taskId=task_id)["task"])
+    assert state == "INPUT_REQUIRED" and "image/png" in question and question.endswith("Your name?")
+    assert result(caller.send("Ada", taskId=task_id)["task"]) == "Hello, Ada."
+
+
+def test_a_stored_file_reaches_the_remote_agent_as_bytes(tenant):
+    remote = tenant.agent(runtime="remote", config=in_front_of_ours(tenant, tenant.agent(CONCIERGE)))
+    assert result(tenant.caller(CONCIERGE).send(f"pass {remote.slug}")["task"]) == "2000000"
+
+
+def test_a_task_is_parked_while_it_waits_to_try_again(official, tenant, eventually):
+    caller = tenant.caller(runtime="remote", config={**official.config(), "headers": {"X-Busy": "20"}})
+    task = Task.objects.filter(id=caller.start("count")["id"])
+    eventually(task.filter(run_state="parked").exists)
+    assert caller.call("CancelTask", {"id": task.get().id})["status"]["state"] == "TASK_STATE_CANCELED"
 
 
 def test_a_failure_tells_the_caller_nothing_of_where_the_agent_is(official, tenant):
@@ -147,7 +154,7 @@ def test_a_failure_tells_the_caller_nothing_of_where_the_agent_is(official, tena
 
 
 def test_agents_that_lead_back_to_each_other_stop(tenant, eventually):
-    agent = tenant.agent("tests.handlers.interop:concierge", slug="loop")
+    agent = tenant.agent(CONCIERGE, slug="loop")
     config = {"url": agent.url, "apiKey": tenant.client(agent)["apiKey"]}
     tenant.api.patch("agents/loop/", json={"runtime": "remote", "config": config}).raise_for_status()
     caller = tenant.caller(agent)

@@ -15,6 +15,7 @@ from a2a.server.agent_execution import AgentExecutor
 from a2a.server.request_handlers import DefaultRequestHandler
 from a2a.server.tasks import InMemoryTaskStore, TaskUpdater
 from starlette.applications import Starlette
+from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.routing import Mount, Route
 
@@ -126,8 +127,12 @@ def application(base):
 
     async def guarded(scope, receive, send):
         is_open = scope["path"].startswith(("/seen", "/release")) or ".well-known" in scope["path"]
-        allowed = is_open or (b"x-api-key", KEY.encode()) in scope["headers"]
-        await (app if allowed else JSONResponse({"error": "No key."}, 401))(scope, receive, send)
+        headers, answer = Headers(scope=scope), app
+        if "X-Busy" in headers:
+            answer = JSONResponse({"error": "Busy."}, 429, {"Retry-After": headers["X-Busy"]})
+        elif not is_open and headers.get("X-API-Key") != KEY:
+            answer = JSONResponse({"error": "No key."}, 401)
+        await answer(scope, receive, send)
 
     return guarded
 
