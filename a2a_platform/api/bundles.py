@@ -106,6 +106,7 @@ class AgentLogLine(Serializer):
 
 
 class AgentLog(AgentPart):
+    queryset = LogLine.objects.none()
     pagination_class = None  # type: ignore[assignment]
 
     @extend_schema(parameters=[LogQuery], responses=AgentLogLine(many=True))
