@@ -10,7 +10,7 @@ from django.db import connection
 from a2a_platform.operations import data_folder, lifeline, listening, schema
 from a2a_platform.operations.supervisor import Role, Supervisor
 
-_CONNECTIONS_PER_PROCESS = 30
+_CONNECTIONS_PER_PROCESS = 24
 
 
 class Command(BaseCommand):
