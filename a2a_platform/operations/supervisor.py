@@ -42,7 +42,8 @@ class Child:
         ours.setblocking(False)
         # Not `-m`, which would put the current folder ahead of our packages.
         root = str(Path(a2a_platform.__file__).parent.parent)
-        code = f"import sys; sys.path.append({root!r}); from a2a_platform.cli import main; main()"
+        find_us = f"import sys; {root!r} in sys.path or sys.path.insert(0, {root!r})"
+        code = f"{find_us}; from a2a_platform.cli import main; main()"
         with theirs:
             process = await asyncio.create_subprocess_exec(
                 *(sys.executable, "-P", "-c", code, *role.arguments),

@@ -65,8 +65,8 @@ _PACKAGE = Path(__file__).resolve().parent.parent
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
-        # A wheel carries the checkout's templates/ inside the package, where APP_DIRS finds it.
-        "DIRS": [_PACKAGE.parent / "templates"],
+        # A wheel carries the checkout's templates/ inside the package. Named here, it comes before the admin's own.
+        "DIRS": [(_PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent) / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [
