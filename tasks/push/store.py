@@ -106,6 +106,10 @@ def _claim(wish: Wish) -> list[Leased]:
     return [Leased(*row) for row in rows]
 
 
+def _claim_each(wishes: list[Wish]) -> list[list[Leased]]:
+    return [_claim(wish) for wish in wishes]
+
+
 def look_up(config_id: int) -> Leased | None:
     """The same columns, with no lease taken."""
     rows = sql.fetch(_READ.format("push_pushconfig") + "WHERE config.id = %(id)s", id=config_id, traced=True)
@@ -205,6 +209,6 @@ def _record(batch: list[Progress]) -> list[int | None]:
     return [horizons.get((config.id, config.lease)) for config, _, _ in batch]
 
 
-claim: Batcher[Wish, list[Leased]] = Batcher.in_thread(sql.hot(lambda wishes: list(map(_claim, wishes))))
+claim: Batcher[Wish, list[Leased]] = Batcher.in_thread(sql.hot(_claim_each))
 read_page: Batcher[Range, list[log.Event]] = Batcher.in_thread(sql.hot(read_pages))
 record: Batcher[Progress, int | None] = Batcher.in_thread(sql.hot(_record))
