@@ -1,14 +1,14 @@
 """Credentials, and the headers that carry them."""
 
-import asyncio
 import time
 from dataclasses import dataclass, field
+from functools import partial
 from urllib.parse import quote_plus
 
 import httpx2
 
 from a2a_platform.client.errors import ClientError, Denied, Unavailable
-from a2a_platform.client.http import QUICK_SECONDS, read_object
+from a2a_platform.client.http import Shared, fetch_small
 from a2a_platform.protocol.card import AgentCard
 
 _USUAL_KEY_HEADER = "X-API-Key"
@@ -35,7 +35,7 @@ class Authenticator:
     def __init__(self, http: httpx2.AsyncClient, credentials: Credentials) -> None:
         self._http = http
         self.credentials = credentials
-        self._lock = asyncio.Lock()
+        self._granting = Shared()
         self._token = ""
         self._expires = 0.0
 
@@ -53,25 +53,20 @@ class Authenticator:
         return bool(self._token)
 
     async def _granted(self, card: AgentCard | None) -> str:
-        async with self._lock:
-            if time.monotonic() >= self._expires:
-                self._token, seconds = await self._grant(self.credentials.token_url or token_url(card))
-                self._expires = time.monotonic() + 0.9 * seconds
-            return self._token
+        if time.monotonic() >= self._expires:
+            await self._granting.run(partial(self._grant, self.credentials.token_url or token_url(card)))
+        return self._token
 
-    async def _grant(self, url: str) -> tuple[str, float]:
+    async def _grant(self, url: str) -> None:
         """RFC 6749 §4.4, with the client authenticated as §2.3.1 has every server accept."""
         if not url:
             raise Denied("No card names an OAuth token endpoint for client credentials. Give the token URL.")
         credentials = self.credentials
-        response = await self._http.post(
-            url,
-            data={"grant_type": "client_credentials"} | ({"scope": credentials.scope} if credentials.scope else {}),
-            auth=(quote_plus(credentials.client_id), quote_plus(credentials.client_secret)),
-            timeout=QUICK_SECONDS,
-        )
+        form = {"grant_type": "client_credentials"} | ({"scope": credentials.scope} if credentials.scope else {})
+        login = quote_plus(credentials.client_id), quote_plus(credentials.client_secret)
         try:
-            grant = read_object(response, response.content)
+            request = self._http.build_request("POST", url, data=form, timeout=None)
+            grant = await fetch_small(self._http, request, auth=login)
         except Unavailable:
             raise
         except ClientError as error:
@@ -79,7 +74,8 @@ class Authenticator:
         token, seconds = grant.get("access_token"), grant.get("expires_in")
         if not token or not isinstance(token, str):
             raise Denied("The token endpoint's answer has no access_token.")
-        return token, min(seconds, 86400) if isinstance(seconds, int | float) else _USUAL_TOKEN_SECONDS
+        seconds = min(seconds, 86400) if isinstance(seconds, int | float) else _USUAL_TOKEN_SECONDS
+        self._token, self._expires = token, time.monotonic() + 0.9 * max(seconds, 0)
 
 
 def token_url(card: AgentCard | None) -> str:

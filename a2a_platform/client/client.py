@@ -1,9 +1,8 @@
 """A2A's operations over whichever binding an agent's card offers. Parameters and results are 1.0 wire forms."""
 
-import asyncio
 import time
 from collections.abc import AsyncGenerator, Sequence
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from urllib.parse import quote
 
 import httpx2
@@ -11,7 +10,7 @@ import httpx2
 from a2a_platform.client.auth import Authenticator, Credentials, token_url
 from a2a_platform.client.discovery import choose_interface, fetch_card
 from a2a_platform.client.errors import ClientError, own_errors
-from a2a_platform.client.http import read_object
+from a2a_platform.client.http import Shared, read_object
 from a2a_platform.protocol import json, v03
 from a2a_platform.protocol.base import Struct
 from a2a_platform.protocol.card import AgentCard
@@ -48,22 +47,23 @@ class Client:
         self._url = url
         self._wanted = binding, endpoint
         self._auth = Authenticator(http, credentials)
-        self._lock = asyncio.Lock()
+        self._reading = Shared()
         self._tenant = ""
         self._card_expires: float | None = None
 
     async def connect(self) -> None:
         """Read the card, unless that was done lately. If it cannot be read again, the last one serves."""
-        async with self._lock:
-            if self._card_expires is not None and time.monotonic() < self._card_expires:
-                return
-            try:
-                with own_errors():
-                    self._adopt(await fetch_card(self._http, self._url, self._auth))
-            except ClientError:
-                if self._card_expires is None:
-                    raise
+        if self._card_expires is None:
+            await self._reading.run(self._read_card)
+        elif time.monotonic() >= self._card_expires:
             self._card_expires = time.monotonic() + CARD_SECONDS
+            with suppress(ClientError):
+                await self._read_card()
+
+    async def _read_card(self) -> None:
+        with own_errors():
+            self._adopt(await fetch_card(self._http, self._url, self._auth))
+        self._card_expires = time.monotonic() + CARD_SECONDS
 
     def _adopt(self, card: AgentCard) -> None:
         binding, interface = choose_interface(card, self._wanted[0])

@@ -4,7 +4,7 @@ import httpx2
 
 from a2a_platform.client.auth import Authenticator
 from a2a_platform.client.errors import ClientError, Denied, Unavailable
-from a2a_platform.client.http import QUICK_SECONDS, read_object
+from a2a_platform.client.http import fetch_small
 from a2a_platform.protocol.card import AgentCard, AgentInterface
 from a2a_platform.protocol.card_forms import CARD_PATH, read_card
 from a2a_platform.protocol.errors import InvalidParams
@@ -13,7 +13,6 @@ from a2a_platform.protocol.errors import InvalidParams
 BINDINGS = {"jsonrpc": ("JSONRPC", "1"), "rest": ("HTTP+JSON", "1"), "0.3": ("JSONRPC", "0")}
 # Where cards were before 0.3, and where many 0.3 servers still have theirs.
 _OLD_CARD_PATH = "/.well-known/agent.json"
-_MAX_CARD_BYTES = 1024 * 1024
 
 
 async def fetch_card(http: httpx2.AsyncClient, url: str, auth: Authenticator) -> AgentCard:
@@ -32,16 +31,17 @@ async def fetch_card(http: httpx2.AsyncClient, url: str, auth: Authenticator) ->
 
 
 async def _card_at(http: httpx2.AsyncClient, url: httpx2.URL, auth: Authenticator) -> AgentCard:
-    response = await http.get(url, follow_redirects=True, timeout=QUICK_SECONDS)
-    if response.status_code in (401, 403) and auth.credentials:
-        # Credentials never follow a redirect.
-        request = http.build_request("GET", url, timeout=QUICK_SECONDS)
-        await auth.sign(request, None)
-        response = await http.send(request)
-    if len(response.content) > _MAX_CARD_BYTES:
-        raise ClientError("It is larger than 1 MiB.")
+    request = http.build_request("GET", url, timeout=None)
     try:
-        return read_card(read_object(response, response.content))
+        card = await fetch_small(http, request, follow_redirects=True)
+    except Denied:
+        if not auth.credentials:
+            raise
+        # Credentials never follow a redirect.
+        await auth.sign(request, None)
+        card = await fetch_small(http, request)
+    try:
+        return read_card(card)
     except InvalidParams as error:
         raise ClientError(error.message) from None
 

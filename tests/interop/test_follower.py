@@ -1,5 +1,6 @@
 """The follower, against a scripted agent that breaks its streams in every place."""
 
+import asyncio
 import json
 import random
 from dataclasses import asdict
@@ -147,3 +148,34 @@ async def test_an_api_key_goes_where_the_card_says(location, sent):
     schemes = {"k": {"apiKeySecurityScheme": {"location": location, "name": "key"}}}
     client = client_of(echo, card(securitySchemes=schemes), api_key="k")
     assert sent in (await client.call("GetTask", {"id": "t"}))["request"]
+
+
+async def test_tasks_that_start_together_share_one_attempt_at_the_card():
+    requests = []
+
+    def down(request):
+        requests.append(request)
+        return httpx2.Response(503)
+
+    client = Client(httpx2.AsyncClient(transport=httpx2.MockTransport(down)), URL, Credentials())
+    errors = await asyncio.gather(*(client.connect() for _ in range(5)), return_exceptions=True)
+    assert ([type(error) for error in errors], len(requests)) == ([Unavailable] * 5, 1)
+
+
+async def test_a_private_card_gets_the_credentials_but_a_redirect_does_not():
+    def serve(request):
+        if request.url.host != "agent.example":
+            assert "X-API-Key" not in request.headers
+        elif "moved" in request.url.path and "X-API-Key" in request.headers:
+            return httpx2.Response(302, headers={"Location": "https://other.example/card.json"})
+        return httpx2.Response(200 if "X-API-Key" in request.headers else 401, json=card())
+
+    http = httpx2.AsyncClient(transport=httpx2.MockTransport(serve))
+    await Client(http, URL, Credentials(api_key="k")).connect()
+    with pytest.raises(ClientError, match="302"):
+        await Client(http, f"{URL}/moved.json", Credentials(api_key="k")).connect()
+
+
+async def test_a_card_past_the_limit_is_refused():
+    with pytest.raises(ClientError, match="larger than 1 MiB"):
+        await client_of(None, card(description="x" * 2**20)).connect()
