@@ -3,12 +3,13 @@
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from a2a_platform.tenants import audit, changes, keys
 from a2a_platform.tenants.actors import Actor
 from a2a_platform.tenants.management_keys import create_key
-from a2a_platform.tenants.models import IdentityProvider, Role, Tenant, User
+from a2a_platform.tenants.models import EndUser, IdentityProvider, Membership, Role, Tenant, User
 from a2a_platform.tenants.quotas import TENANT_QUOTAS
 
 SETTINGS = ("name", "retention_days", "key_rotation_days")
@@ -50,16 +51,27 @@ def delete_tenant(actor: Actor, tenant: Tenant) -> None:
     """It is gone for everyone at once, and its slug is free. Workers then remove its data, however much there is."""
     _require_operator(actor, tenant)
     audit.record(actor, None, "tenant.delete", tenant)
+    _claim_accounts(tenant)
     tenant.management_keys.all().delete()
     tenant.memberships.all().delete()
     tenant.invitations.all().delete()
-    User.objects.filter(home=tenant).delete()
     # A later tenant of the same name must not inherit the installation's rules for this one.
     for provider in IdentityProvider.objects.select_for_update().filter(tenant=None):
         provider.group_roles = [rule for rule in provider.group_roles if rule.get("tenant") != tenant.slug]
         provider.save(update_fields=["group_roles"])
     # No URL can spell this slug.
     Tenant.objects.filter(pk=tenant.pk).update(slug=f"deleted/{tenant.pk}", suspended=True, deleted_at=timezone.now())
+
+
+def _claim_accounts(tenant: Tenant) -> None:
+    """Accounts that exist only for this tenant are its data too, and are removed with the rest."""
+    # The built-in owner is named after the slug, so it cannot wait.
+    User.objects.filter(home=tenant, provider=None).delete()
+    people = User.objects.filter(is_operator=False, provider=None)
+    for model in (Membership, EndUser):
+        people = people.exclude(Exists(model.objects.filter(user=OuterRef("pk")).exclude(tenant=tenant)))
+    here = Q(pk__in=tenant.memberships.values("user")) | Q(pk__in=tenant.end_users.values("user"))
+    people.filter(here).update(home=tenant, is_active=False)
 
 
 def _require_operator(actor: Actor, tenant: Tenant) -> None:

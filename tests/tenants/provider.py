@@ -74,6 +74,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def answer(self, body, status=200, **headers):
         self.send_response(status)
+        self.send_header("Content-Type", "application/json")
         for name, value in headers.items():
             self.send_header(name, value)
         self.end_headers()

@@ -6,6 +6,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import pytest
 from authlib.integrations.requests_client import OAuth2Session, OAuthError
+from authlib.oauth2.rfc7636 import create_s256_code_challenge
 from authlib.oauth2.rfc8414 import AuthorizationServerMetadata
 
 from a2a_platform.tenants.models import AuthorizationCode
@@ -153,10 +154,14 @@ def test_a_code_needs_its_verifier_and_a_public_client_gets_no_token_of_its_own(
     assert ask(grant_type="client_credentials") == "invalid_client"
 
 
-def test_of_racing_refreshes_at_most_one_gets_tokens(platform, tenant, agent):
-    client = tenant.client(agent, redirectUris=[BACK])
-    form = {"grant_type": "refresh_token"}
-    form["refresh_token"] = consent(platform, agent, client, person(tenant)).token["refresh_token"]
+@pytest.mark.parametrize("grant_type", ["authorization_code", "refresh_token"])
+def test_of_racing_uses_of_a_grant_one_gets_tokens(platform, tenant, agent, grant_type):
+    client, verifier = tenant.client(agent, redirectUris=[BACK]), "v" * 43
+    url = authorize_url(client, code_challenge=create_s256_code_challenge(verifier))
+    code = dict(parse_qsl(urlsplit(person(tenant).submit(url, allow="").headers["location"]).query))["code"]
+    form = {"grant_type": "authorization_code", "code": code, "code_verifier": verifier, "redirect_uri": BACK}
+    if grant_type == "refresh_token":
+        form = {"grant_type": grant_type, grant_type: token_request(platform, client, **form).json()[grant_type]}
     with ThreadPoolExecutor(6) as pool:
         answers = list(pool.map(lambda _: token_request(platform, client, **form), range(6)))
 

@@ -151,9 +151,12 @@ def test_lists_are_paged_and_bad_input_is_refused(tenant):
 
     for path in ("clients/?cursor=cD14", "clients/?name=%00", "audit-log/?since=never"):
         assert tenant.api.get(path).status_code == 400
+    for moment in ("0001-01-01T00:00:00+14:00", "9999-12-31T23:59:59-14:00"):
+        assert tenant.api.post("management-keys/", json={"name": "x", "expiresAt": moment}).status_code == 400
+        assert tenant.api.get("audit-log/", params={"since": moment}).status_code in (200, 400)
     for path in ("clients/a%00/", "members/x/", f"members/{10**30}/"):
         assert tenant.api.get(path).status_code == 404
     as_json = {"Content-Type": "application/json"}
-    for body in (b"{", b"[]", b"\xff", b"[" * 100 + b"]" * 100, b'{"name": "\\ud800"}'):
+    for body in (b"{", b"[]", b"null", b"\xff", b"[" * 100 + b"]" * 100, b'{"name": "\\ud800"}'):
         assert tenant.api.post("clients/", content=body, headers=as_json).status_code == 400
     assert tenant.api.post("clients/", content=iter([b'{"name":', b'"chunked"}']), headers=as_json).status_code == 201

@@ -10,7 +10,7 @@ from a2a_platform.tenants.limits import BURST_SECONDS
 from a2a_platform.tenants.models import Tenant
 from tests.harness import Caller
 from tests.harness.clients import send_params
-from tests.tenants.people import list_tasks, send
+from tests.tenants.people import list_tasks, send, token_request
 
 BUSY = "tests.handlers.tenants:busy"
 
@@ -50,6 +50,14 @@ def test_no_client_can_be_given_more_than_the_tenant_has(platform, tenant, agent
     limit(tenant, requests_per_second=1)
     client = tenant.client(agent, requestsPerSecond=1000)
     assert "this tenant" in next(filter(refused, (list_tasks(platform, agent, client.headers) for _ in range(60)))).text
+
+
+@pytest.mark.once
+def test_token_requests_are_throttled(platform, tenant):
+    limit(tenant, requests_per_second=100)
+    client = tenant.client()
+    answers = (token_request(platform, client) for _ in range(2000))
+    assert refused(next(answer for answer in answers if answer.status_code != 200))
 
 
 def test_open_streams_are_limited_until_one_closes(tenant, eventually):

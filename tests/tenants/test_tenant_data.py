@@ -6,10 +6,13 @@ import zipfile
 from datetime import timedelta
 
 from django.apps import apps
+from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.utils import timezone
 
-from a2a_platform.tenants.models import AccessToken, Credential, Tenant
+from a2a_platform.tenants.actors import COMMAND_LINE
+from a2a_platform.tenants.models import AccessToken, Credential, Tenant, User
+from a2a_platform.tenants.signin import signin_link
 from tasks import control
 from tasks.models import StoredFile, Task
 from tasks.usage import cleanup, meter
@@ -28,6 +31,13 @@ def metered(tenant):
 
 def true_size(tenant):
     return sum(Task.objects.filter(tenant__slug=tenant.slug).values_list("size", flat=True))
+
+
+def upload(tenant):
+    """A bundle's stored source, without the seconds that building one takes."""
+    source = default_storage.save(f"bundles/{unique()}.zip", ContentFile(b"the bundle"))
+    row(tenant).builds.create(agent_slug="built", source=source, size=10, state="failed")
+    return source
 
 
 def test_usage_counts_each_task_once_and_outlives_it(tenant, eventually):
@@ -114,13 +124,14 @@ def test_an_export_holds_the_tenants_data_and_no_secret(platform, tenant, operat
     caller, member = tenant.caller(WRITER), person(tenant, "viewer").user
     task = caller.send("3000000")["task"]
     tenant.api.put(f"agents/{caller.agent.slug}/secrets/TOKEN/", json={"value": "hunter2"}).raise_for_status()
+    upload(tenant)
     foreign = platform.tenant().caller(ECHO).send("foreign words")["task"]
 
     archive = zipfile.ZipFile(io.BytesIO(operator.get(f"tenants/{tenant.slug}/export/").content))
     files = {name: archive.read(name) for name in archive.namelist()}
     assert [json.loads(line)["id"] for line in files["tasks.task.jsonl"].splitlines()] == [task["id"]]
     assert json.loads(files["tenants.user.jsonl"])["username"] == member.username
-    assert files["tasks.event.jsonl"] and b"x" * 3_000_000 in files.values()
+    assert files["tasks.event.jsonl"] and {b"x" * 3_000_000, b"the bundle"} <= set(files.values())
     digest = Credential.objects.filter(client__tenant__slug=tenant.slug).first().digest
     for absent in ("hunter2", "PRIVATE KEY", "gAAAAA", digest, foreign["id"]):
         assert absent.encode() not in b"".join(files.values())
@@ -132,7 +143,10 @@ def test_deleting_a_tenant_removes_all_its_data_and_frees_its_name(platform, ten
     caller = tenant.caller(WRITER)
     task_ids = [caller.send("3000000")["task"]["id"], tenant.caller("tests.handlers.tenants:busy").start("go")["id"]]
     token_request(platform, caller.client)
-    person(tenant, "owner")
+    only_here, also_elsewhere = person(tenant).user, person(tenant, "owner").user
+    also_elsewhere.end_user_of.create(tenant=Task.objects.get(pk=kept["id"]).tenant)
+    signin_link(COMMAND_LINE, row(tenant))
+    source = upload(tenant)
     metered(tenant)
     (stored,) = StoredFile.objects.filter(task__tenant=tenant_id)
 
@@ -146,5 +160,7 @@ def test_deleting_a_tenant_removes_all_its_data_and_frees_its_name(platform, ten
         for column, values in (("tenant_id", [tenant_id]), ("task_id", task_ids)):
             if hasattr(model, column):
                 assert not model.objects.filter(**{f"{column}__in": values}).exists(), model
-    assert not default_storage.exists(stored.path)
+    assert not (default_storage.exists(stored.path) or default_storage.exists(source))
+    usernames = [only_here.username, also_elsewhere.username, f"{tenant.slug}/owner"]
+    assert list(User.objects.filter(username__in=usernames)) == [also_elsewhere]
     assert neighbour.get(kept["id"])["id"] == kept["id"]

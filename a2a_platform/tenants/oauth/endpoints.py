@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.conf import settings
+from django.core.exceptions import ObjectDoesNotExist
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.http.response import HttpResponseBase
 from django.utils.decorators import method_decorator
@@ -64,7 +65,10 @@ class Token(ClientEndpoint):
     def answer(self, request: HttpRequest) -> HttpResponse:
         if request.POST.get("grant_type") not in GRANT_TYPES:
             return _error(400, "unsupported_grant_type", f"The grant types are {', '.join(GRANT_TYPES)}.")
-        return self.relay(*self.create_token_response(request))
+        try:
+            return self.relay(*self.create_token_response(request))
+        except ObjectDoesNotExist:
+            return _error(400, "invalid_grant", "The code or refresh token has just been used or revoked.")
 
 
 class Revocation(ClientEndpoint):

@@ -5,17 +5,17 @@ from base64 import b64decode
 from typing import Any
 from urllib.parse import unquote_plus
 
+from django.db import transaction
 from django.utils import timezone
 from oauth2_provider.oauth2_validators import OAuth2Validator
 from oauthlib.common import Request
-from oauthlib.oauth2 import InvalidGrantError
 from oauthlib.oauth2.rfc6749.errors import CustomOAuth2Error
 
 from a2a_platform.tenants import throttle
-from a2a_platform.tenants.models import Client, Credential, Scope
+from a2a_platform.tenants.models import Client, Credential, RefreshToken, Scope
 from a2a_platform.tenants.tokens import digest
 
-TOKENS_PER_MINUTE = 1200
+TOKENS_PER_MINUTE = 600
 
 
 class Validator(OAuth2Validator):
@@ -42,10 +42,11 @@ class Validator(OAuth2Validator):
         if client.tenant.requests_per_second is not None:
             who = (client.pk, request.user.pk if request.grant_type != "client_credentials" else None)
             throttle.spend(throttle.bucket("tokens", *who, burst=TOKENS_PER_MINUTE // 6, per_minute=TOKENS_PER_MINUTE))
-        super().save_bearer_token(token, request, *args, **kwargs)
-        # Of two refreshes that race, the toolkit gives the second the stored token, and we store only its hash.
-        if not token["access_token"]:
-            raise InvalidGrantError(request=request)
+        with transaction.atomic():
+            # The toolkit checks a refresh token before it locks it, so two refreshes that race could both succeed.
+            if presented := getattr(request, "refresh_token_instance", None):
+                RefreshToken.objects.select_for_update().get(pk=presented.pk, revoked=None)
+            super().save_bearer_token(token, request, *args, **kwargs)
 
     def _validate_resource_uris(self, request: Request, resources: list[str]) -> None:
         check_resources(request.client, resources)
