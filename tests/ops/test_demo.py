@@ -53,8 +53,11 @@ def test_the_curl_line_works_as_printed_and_a_second_run_adds_nothing(demo):
     assert events[-1]["statusUpdate"]["status"]["state"] == "TASK_STATE_COMPLETED"
 
 
-def test_the_printed_link_opens_the_console_s_door(demo):
-    assert demo.http.get(printed(demo, r"http\S+/accounts/link/\S+")[-1]).status_code in (200, 302)
+def test_the_printed_link_opens_the_console_once(demo):
+    link = printed(demo, r"http\S+/accounts/link/\S+")[-1]
+    page = demo.http.get(link, follow_redirects=True)
+    assert (page.status_code, page.url.path[:7]) == (200, "/admin/")
+    assert demo.http.get(link).status_code == 404
 
 
 def test_the_bill_splitter_asks_and_loses_no_cent(splitter):

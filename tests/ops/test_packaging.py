@@ -1,5 +1,6 @@
 """The package, installed away from the checkout with only the dependencies that it declares."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -47,6 +48,9 @@ def test_the_installed_command_serves_an_agent_from_the_current_folder(source, t
     with Installation("embedded", env=env, program=[venv / "bin/a2a-platform"], cwd=project) as installed:
         task = installed.tenant().caller("my_agents:greet").send("wheel")["task"]
         assert task["artifacts"][0]["parts"][0]["text"] == "Hello, wheel!"
-        for page in ("/readyz", "/accounts/signin/", "/static/admin/css/base.css"):
+        console = installed.http.get(installed.command("signin").strip(), follow_redirects=True)
+        assets = re.findall(r'"(/static/[^"]+)"', console.text)
+        assert any(asset.startswith("/static/console/") for asset in assets)
+        for page in ("/readyz", *assets):
             assert installed.http.get(page).status_code == 200, page
         assert "Traceback" not in installed.logs()
