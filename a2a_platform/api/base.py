@@ -5,15 +5,16 @@ audit log, since the console and the commands call it too.
 """
 
 from collections.abc import Mapping
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from typing import IO, Any
 
 from django.conf import settings
 from django.core.exceptions import ValidationError as DjangoValidationError
+from django.db import DataError
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
-from django_filters.rest_framework import DjangoFilterBackend
+from django_filters.rest_framework import DjangoFilterBackend, IsoDateTimeFilter
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from pydantic.alias_generators import to_camel
 from rest_framework import exceptions, generics, pagination, parsers, permissions, routers, serializers, viewsets
@@ -79,7 +80,7 @@ class Paging(pagination.CursorPagination):
     def paginate_queryset(self, queryset: Any, request: Request, view: Any = None) -> list[Any] | None:
         try:
             page: list[Any] | None = super().paginate_queryset(queryset, request, view)
-        except (ValueError, OverflowError, DjangoValidationError, exceptions.NotFound):
+        except (ValueError, OverflowError, DataError, DjangoValidationError, exceptions.NotFound):
             raise exceptions.ValidationError({"cursor": "This is not a cursor of this list."}) from None
         self.base_url = settings.A2A_PUBLIC_URL + request.get_full_path()
         return page
@@ -89,6 +90,16 @@ class Paging(pagination.CursorPagination):
         if cursor and "\0" in str(cursor.position):
             raise ValueError
         return cursor
+
+
+class TimeFilter(IsoDateTimeFilter):
+    """Compares in UTC, since PostgreSQL refuses some offsets that ISO 8601 allows."""
+
+    def filter(self, qs: QuerySet, value: datetime | None) -> QuerySet:
+        try:
+            return super().filter(qs, value and value.astimezone(UTC))
+        except OverflowError:
+            raise exceptions.ValidationError({"query": "A time is outside the years 1 to 9999."}) from None
 
 
 class Serializer(serializers.Serializer):

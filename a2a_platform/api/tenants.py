@@ -7,7 +7,7 @@ from rest_framework import mixins, serializers, viewsets
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from a2a_platform.api.base import ModelSerializer, OperatorView, Serializer, TenantView, View
+from a2a_platform.api.base import ModelSerializer, OperatorView, Serializer, TenantView, TimeFilter, View
 from a2a_platform.tenants import tenancy
 from a2a_platform.tenants.models import AuditEntry, Role, Tenant
 from a2a_platform.tenants.quotas import TENANT_QUOTAS
@@ -122,8 +122,8 @@ class AuditFilter(filters.FilterSet):
     action = filters.CharFilter(lookup_expr="startswith")
     actor = filters.CharFilter(lookup_expr="icontains")
     target = filters.CharFilter(lookup_expr="icontains")
-    since = filters.IsoDateTimeFilter("at", "gte")
-    until = filters.IsoDateTimeFilter("at", "lt")
+    since = TimeFilter("at", "gte")
+    until = TimeFilter("at", "lt")
 
 
 class AuditLog(mixins.ListModelMixin, viewsets.ViewSetMixin, TenantView):

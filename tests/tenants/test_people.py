@@ -153,7 +153,8 @@ def test_lists_are_paged_and_bad_input_is_refused(tenant):
         assert tenant.api.get(path).status_code == 400
     for moment in ("0001-01-01T00:00:00+14:00", "9999-12-31T23:59:59-14:00"):
         assert tenant.api.post("management-keys/", json={"name": "x", "expiresAt": moment}).status_code == 400
-        assert tenant.api.get("audit-log/", params={"since": moment}).status_code in (200, 400)
+        assert tenant.api.get("audit-log/", params={"since": moment}).status_code == 400
+    assert tenant.api.get("audit-log/", params={"since": "1070-07-26T09:18:30+21:53"}).json()["results"]
     for path in ("clients/a%00/", "members/x/", f"members/{10**30}/"):
         assert tenant.api.get(path).status_code == 404
     as_json = {"Content-Type": "application/json"}
