@@ -10,7 +10,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from a2a_platform.api.base import ModelSerializer, Serializer, TenantView, TenantViewSet, routes
+from a2a_platform.api.base import ModelSerializer, Serializer, TenantView, TenantViewSet, TimeFilter, routes
 from a2a_platform.tenants.models import Role
 from tasks.push import attempts, settings
 from tasks.push.models import Attempt, Outcome
@@ -32,7 +32,7 @@ class AttemptFilter(filters.FilterSet):
     taskId = filters.UUIDFilter(method="of_task")
     configId = filters.CharFilter("config_name")
     outcome = filters.ChoiceFilter(choices=Outcome.choices)
-    since = filters.IsoDateTimeFilter("at", "gte")
+    since = TimeFilter("at", "gte")
 
     def of_task(self, queryset: Any, name: str, value: object) -> Any:
         return queryset.filter(task_id=str(value))
