@@ -1,8 +1,6 @@
 """Messages between processes, on the channel layer. Any may be lost, so each listener also polls the database."""
 
 import asyncio
-import logging
-import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -12,15 +10,12 @@ from typing import Any
 from asgiref.sync import async_to_sync
 from channels.layers import get_channel_layer
 
+from a2a_platform.db import threads
 from a2a_platform.db.batch import Batcher
 
-logger = logging.getLogger(__name__)
-
 _SEND_SECONDS = 2
-_REPORT_SECONDS = 30
 
 _loop: asyncio.AbstractEventLoop | None = None
-_reported = -float("inf")
 
 
 def use_this_loop() -> None:
@@ -81,7 +76,4 @@ async def listen(channel: str, hear: Callable[[list[Any]], None]) -> None:
 
 
 def report_outage(error: Exception) -> None:
-    global _reported
-    if time.monotonic() - _reported > _REPORT_SECONDS:
-        _reported = time.monotonic()
-        logger.warning("Redis is unavailable, so work is found by polling and will be slower: %r", error)
+    threads.report_outage("Redis is unavailable, so work is found by polling and will be slower", error)

@@ -1,12 +1,16 @@
 """The ORM from async code: small thread pools whose connections last."""
 
 import asyncio
+import logging
+import time
 from collections.abc import Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import partial
 from typing import ParamSpec, TypeVar
 
 from django.db import InterfaceError, OperationalError, connection
+
+logger = logging.getLogger(__name__)
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -22,6 +26,16 @@ def use_one_connection() -> None:
     """For a short-lived process, of which there may be many."""
     global _only
     _only = ThreadPoolExecutor(1, thread_name_prefix="db")
+
+
+_reported: dict[str, float] = {}
+
+
+def report_outage(what: str, error: Exception) -> None:
+    """At most twice a minute, however many calls fail."""
+    if _reported.get(what, 0) <= time.monotonic():
+        _reported[what] = time.monotonic() + 30
+        logger.warning("%s: %s", what, error)
 
 
 def reconnecting(function: Callable[[], R]) -> R:

@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl
 
 from channels.consumer import AsyncConsumer
 
-from a2a_platform.db.threads import OUTAGES
+from a2a_platform.db.threads import OUTAGES, report_outage
 from a2a_platform.protocol import json
 from a2a_platform.protocol.errors import A2AError, InternalError, MethodNotAllowed, TooLarge, Unavailable
 
@@ -58,7 +58,7 @@ class HttpConsumer(AsyncConsumer):
         except A2AError as error:
             await self.refuse(error)
         except OUTAGES as error:
-            logger.warning("The database is unavailable: %s", error)
+            report_outage("The database is unavailable", error)
             await self.refuse(Unavailable("The database is unavailable; try again.", headers={"Retry-After": "1"}))
         except Exception:
             logger.exception("A request failed")

@@ -107,6 +107,10 @@ class Binding(HttpConsumer):
         if not self.started:
             self.streaming = True
             await self.start(200, {"Content-Type": "text/event-stream", **_UNBUFFERED, **self._activated()})
+        await self.write(self._encode(frames) or _HEARTBEAT)
+
+    def _encode(self, frames: list[Frame]) -> bytes:
+        """Empties the list, so that a reader that has stalled holds its frames only once."""
         lines = [
             f"id: {frame.seq}\ndata: {self.event(frame)}\n\n" if frame.seq else f"data: {self.event(frame)}\n\n"
             for frame in frames
@@ -116,7 +120,7 @@ class Binding(HttpConsumer):
         if not text.isascii():
             # JSON allows these raw, but some clients' SSE readers take them for the end of a line.
             text = text.replace("\x85", "\\u0085").replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
-        await self.write(text.encode() or _HEARTBEAT)
+        return text.encode()
 
     async def refuse(self, error: A2AError) -> None:
         if self.streaming:

@@ -42,8 +42,8 @@ def status_json(state: str, at: datetime, message: str = "") -> str:
 
 _COLUMNS = "seq, kind, body, inbound"
 _RANGE = "FROM tasks_event WHERE task_id = %(task)s AND seq > %(after)s AND seq <= %(until)s"
-_PAGE_EVENTS = 2000
-_PAGE_BYTES = 1024 * 1024
+_PAGE_EVENTS = 1000
+_PAGE_BYTES = 256 * 1024
 # The sizes are summed without loading the bodies, so a page of large events stays small.
 _PAGE = f"""
     SELECT {_COLUMNS} FROM (
@@ -63,7 +63,7 @@ def read(task_id: str, after: int, until: int, *, artifacts: bool = True) -> lis
 
 
 def read_page(task_id: str, after: int, until: int) -> list[Event]:
-    """The next events, up to about 1 MiB of them."""
+    """The next events, up to about 256 KiB of them."""
     return list(map(Event._make, sql.fetch(_PAGE, task=task_id, after=after, until=min(until, after + _PAGE_EVENTS))))
 
 
