@@ -3,23 +3,23 @@
 The work itself is in the database, so a bell may be lost, doubled or heard by any worker.
 """
 
-import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import Any
 
 from celery import shared_task
-from kombu.exceptions import OperationalError
+from kombu import Producer
 
 from a2a_platform.db.batch import Batcher
+from a2a_platform.protocol import json
 from tasks import hints
-
-logger = logging.getLogger(__name__)
 
 # How to wake each service of the worker in this process, while it has one that takes work.
 local: dict[str, Callable[[], None]] = {}
 
 
 @shared_task(name="a2a.wake", typing=False)
-def wake(services: list[str]) -> None:
+def wake(services: Iterable[str]) -> None:
     for name in services:
         if wake_up := local.get(name):
             wake_up()
@@ -33,10 +33,27 @@ def ring(service: str, *, elsewhere: bool = False) -> None:
         hints.soon(lambda: _ring(service))
 
 
+@cache
+def _producer() -> Producer:
+    return Producer(wake.app.connection_for_write(), auto_declare=False)
+
+
+@cache
+def _message(services: tuple[str, ...]) -> dict[str, Any]:
+    headers, _, body, _ = wake.app.amqp.as_task_v2("doorbell", wake.name, (services,), ignore_result=True)
+    return {"headers": headers, "body": json.dumps(body), "content_type": "application/json", "content_encoding": "utf-8"}
+
+
 def _publish(services: list[str]) -> list[None]:
+    """The message never varies, and building it anew, as `apply_async` does, costs more than sending it."""
+    names = tuple(sorted(set(services)))
+    if wake.app.conf.task_always_eager:
+        wake.run(names)
+        return [None] * len(services)
     try:
-        wake.apply_async((sorted(set(services)),), argsrepr="", kwargsrepr="")
-    except OperationalError as error:
+        _producer().publish(routing_key=wake.app.conf.task_default_queue, **_message(names))
+    except Exception as error:
+        _producer.cache_clear()
         hints.report_outage(error)
     return [None] * len(services)
 

@@ -1,9 +1,10 @@
 """Short-lived answers from the database, for lookups that every request makes."""
 
 import asyncio
+import math
 import threading
 import time
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Generic, TypeVar
@@ -13,6 +14,8 @@ from a2a_platform.db.threads import in_thread
 
 Key = TypeVar("Key", bound=Hashable)
 Value = TypeVar("Value")
+
+_MAX_RIDERS = 200
 
 
 class Cache(Generic[Key, Value]):
@@ -27,27 +30,47 @@ class Cache(Generic[Key, Value]):
         self._seconds = seconds
         self._size = size
         self._known: OrderedDict[Key, tuple[float, Value]] = OrderedDict()
+        self._used: dict[Key, float] = {}
+        self._aging: deque[tuple[float, Key]] = deque()
         self._changing = threading.Lock()
         self._fetch: Batcher[Key, Value | None] = Batcher(partial(in_thread, self._refresh))
 
     async def get(self, key: Key, *, fresh: bool = False) -> Value | None:
         """Pass `fresh` before refusing something on the strength of a remembered answer."""
         known = None if fresh else self._known.get(key)
-        if known and known[0] > time.monotonic():
-            return known[1]
+        if known:
+            now = self._used[key] = time.monotonic()
+            if known[0] > now:
+                return known[1]
         fetched: asyncio.Future[Value | None] = self._fetch(key)
         return await fetched
 
     def _refresh(self, keys: list[Key]) -> list[Value | None]:
         expires = time.monotonic() + self._seconds
-        found = self._load(list(set(keys)))
         with self._changing:
-            for key in keys:
+            wanted = {*keys, *self._riders()}
+        found = self._load(list(wanted))
+        with self._changing:
+            for key in wanted:
                 if key in found:
                     self._known[key] = (expires, found[key])
                     self._known.move_to_end(key)
+                    self._aging.append((expires, key))
                 else:
                     self._known.pop(key, None)
             while len(self._known) > self._size:
                 self._known.popitem(last=False)
         return [found.get(key) for key in keys]
+
+    def _riders(self) -> list[Key]:
+        """Keys in use and late in their life. They share this read, or many tenants would mean a read per request."""
+        now, riders = time.monotonic(), list[Key]()
+        while self._aging and len(riders) < _MAX_RIDERS and self._aging[0][0] - self._seconds / 4 <= now:
+            expires, key = self._aging.popleft()
+            if (known := self._known.get(key)) and known[0] != expires:
+                continue
+            if known and now - self._used.get(key, -math.inf) < 2 * self._seconds:
+                riders.append(key)
+            else:
+                self._used.pop(key, None)
+        return riders

@@ -49,6 +49,13 @@ def among(parameter: str) -> str:
     return f"IN (SELECT value FROM json_each(%({parameter})s))"
 
 
+def looked_up(table: str, alias: str, key: str) -> str:
+    """A join that fetches one row by its id for each row on its left, whatever the planner thinks of the sizes."""
+    if _POSTGRES:
+        return f"CROSS JOIN LATERAL (SELECT * FROM {table} WHERE id = {key} LIMIT 1) AS {alias}"
+    return f"CROSS JOIN {table} AS {alias} ON {alias}.id = {key}"
+
+
 def joined(query: str, separator: str) -> str:
     """The `item` column of an ordered query, as one string; NULL if there are no rows."""
     function = "string_agg" if _POSTGRES else "group_concat"

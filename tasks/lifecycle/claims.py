@@ -27,8 +27,8 @@ _SURVEY = f"""
         CASE WHEN agent.max_running IS NOT NULL THEN agent.max_running - ({_RUNNING} AND agent_id = agent.id) END,
         {sql.joined(f"SELECT id AS item {_READY} AND agent_id = agent.id ORDER BY wake_at LIMIT %(each)s", " ")}
     FROM waiting
-    JOIN agents_agent AS agent ON agent.id = waiting.agent_id
-    JOIN tenants_tenant AS tenant ON tenant.id = agent.tenant_id
+    {sql.looked_up("agents_agent", "agent", "waiting.agent_id")}
+    {sql.looked_up("tenants_tenant", "tenant", "agent.tenant_id")}
     WHERE NOT tenant.suspended
 """
 _TAKE_TURNS = f"""
@@ -36,9 +36,10 @@ _TAKE_TURNS = f"""
     ON CONFLICT (tenant_id) DO UPDATE SET number = excluded.number WHERE tasks_turn.number = excluded.number - 1
     RETURNING tenant_id AS id
 """
+# IS TRUE keeps the planner on the primary key.
 _CLAIM = f"""
     UPDATE tasks_task SET run_state = 'leased', worker = %(worker)s, fence = fence + 1, version = version + 1
-    WHERE id {sql.among("ids")} AND run_state || '' = 'ready' AND tenant_id + 0 IN (SELECT id FROM won)
+    WHERE id {sql.among("ids")} AND (run_state = 'ready') IS TRUE AND (tenant_id IN (SELECT id FROM won)) IS TRUE
     RETURNING {store.COLUMNS}, message, request
 """
 

@@ -29,10 +29,11 @@ _UPDATE = f"""
         version = new.version + 1,
         status = coalesce(new.status, tasks_task.status), history = coalesce(new.history, tasks_task.history)
     FROM {sql.rows("tasks", models.Task, ["id", "status", "history", *_CHANGING])}
-    WHERE tasks_task.id = new.id AND tasks_task.version = new.version
+    WHERE tasks_task.id {sql.among("ids")} AND tasks_task.id = new.id AND tasks_task.version = new.version
     RETURNING tasks_task.id
 """
-_WON = "new.task_id IN (SELECT id FROM won)"
+# IS TRUE makes it a hashed lookup, where a join might be a loop within a loop.
+_WON = "(new.task_id IN (SELECT id FROM won)) IS TRUE"
 ENTRY_COLUMNS = [field.column for field in models.JournalEntry._meta.concrete_fields]
 _BESIDE = {
     "events": sql.insert("events", models.Event, ["task_id", *log.Event._fields, "inbound_id", "at"], _WON),
@@ -44,8 +45,9 @@ _BESIDE = {
     # Webhook calls are owed wherever a config's cursor is behind its head.
     "pushes": f"""
         UPDATE push_pushconfig SET head = new.seq FROM {sql.rows("pushes", models.Event, ["task_id", "seq"])}
-        WHERE push_pushconfig.task_id = new.task_id AND {_WON} AND push_pushconfig.id IN (
-            SELECT id FROM push_pushconfig WHERE task_id IN (SELECT id FROM won) ORDER BY id {sql.FOR_UPDATE}
+        WHERE push_pushconfig.task_id {sql.among("ids")} AND push_pushconfig.task_id = new.task_id
+        AND {_WON} AND push_pushconfig.id IN (
+            SELECT id FROM push_pushconfig WHERE task_id {sql.among("ids")} ORDER BY id {sql.FOR_UPDATE}
         )
     """,
 }
@@ -111,7 +113,7 @@ def save(drafts: list[Draft]) -> set[str]:
                 beside["artifacts"].append({"task_id": task_id, "position": position, "body": json.dumps(artifact)})
     beside = {name: rows for name, rows in beside.items() if rows}
     statements = [*(_BESIDE[name] for name in beside), "SELECT CAST(id AS TEXT) FROM won"]
-    return {row[0] for row in sql.guarded(_UPDATE, statements, tasks=tasks, **beside)}
+    return {row[0] for row in sql.guarded(_UPDATE, statements, tasks=tasks, ids=[row["id"] for row in tasks], **beside)}
 
 
 def _fold(draft: Draft) -> log.Snapshot:

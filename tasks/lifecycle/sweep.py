@@ -65,6 +65,6 @@ def enforce_deadlines() -> None:
     def expire(draft: Draft) -> None:
         draft.stop(TaskState.FAILED, to_message("The task passed its deadline."))
 
-    late = Task.objects.filter(deadline_at__lte=now()).values_list("id", flat=True)[:_AT_ONCE]
+    late = Task.objects.filter(deadline_at__lte=now()).order_by("deadline_at").values_list("id", flat=True)[:_AT_ONCE]
     if changes := [(task_id, expire) for task_id in late]:
         funnel.locked_many(list(changes))

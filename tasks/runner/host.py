@@ -57,6 +57,8 @@ class DatabaseHost:
         #: Whether the run has said its last word, or lost the task.
         self.over = False
         self.draining = False
+        #: The run's trace context, for its steps' spans.
+        self.span: dict[str, str] = {}
         self._run = asyncio.current_task()
         self._loop = asyncio.get_running_loop()
         self._listener: Callable[[Signal], None] | None = None
@@ -167,7 +169,7 @@ class DatabaseHost:
         else:
             self._open.pop(entry.key, None)
         if entry.kind == "step" and entry.ended:
-            traces.record(f"step {entry.name}", entry.started, entry.ended, failed=entry.state == "failed")
+            traces.record(f"step {entry.name}", entry.started, entry.ended, failed=entry.state == "failed", below=self.span)
         value = commit.bodies[index]
         if len(value) > MAX_VALUE_BYTES:
             raise Refused(f"A step's result is larger than {MAX_VALUE_BYTES >> 20} MiB.")

@@ -30,6 +30,7 @@ async def run(claimed: Claimed, host: DatabaseHost) -> None:
     last_word: list[Op] = [Park([])]
     try:
         with traces.span("run", request.get("traceparent", ""), **about), metrics.runs.track_inprogress():
+            host.span = traces.headers()
             program = await patiently(partial(runtimes.load, claimed.draft.revision_id))
             await program.execute(await _invocation(claimed, host, program.config), host)
     except runtimes.HandlerMissing as missing:

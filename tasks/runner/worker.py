@@ -5,6 +5,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 
+import uvloop
 from django.conf import settings
 from django.utils.module_loading import autodiscover_modules
 
@@ -35,7 +36,7 @@ class _Reaper(services.Service):
 class Worker:
     def __init__(self) -> None:
         self.id = new_id()
-        self._loop = asyncio.new_event_loop()
+        self._loop = uvloop.new_event_loop()
         self._loop.set_default_executor(ThreadPoolExecutor(_THREADS, thread_name_prefix="step"))
 
     def start(self) -> None:
