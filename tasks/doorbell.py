@@ -41,7 +41,12 @@ def _producer() -> Producer:
 @cache
 def _message(services: tuple[str, ...]) -> dict[str, Any]:
     headers, _, body, _ = wake.app.amqp.as_task_v2("doorbell", wake.name, (services,), ignore_result=True)
-    return {"headers": headers, "body": json.dumps(body), "content_type": "application/json", "content_encoding": "utf-8"}
+    return {
+        "headers": headers,
+        "body": json.dumps(body),
+        "content_type": "application/json",
+        "content_encoding": "utf-8",
+    }
 
 
 def _publish(services: list[str]) -> list[None]:

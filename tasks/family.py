@@ -98,7 +98,9 @@ def _answer_child(key: str, message: Message, parent: Draft) -> None:
 def catch_up() -> bool:
     """Returns whether more may be owed."""
     owing = list(
-        Task.objects.filter(owes_family=True).order_by("status_at").values_list("id", "parent_id", "parent_key", "version")[:_AT_ONCE]
+        Task.objects.filter(owes_family=True)
+        .order_by("status_at")
+        .values_list("id", "parent_id", "parent_key", "version")[:_AT_ONCE]
     )
     if not owing:
         return False

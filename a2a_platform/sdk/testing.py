@@ -8,7 +8,7 @@ from itertools import count
 from typing import Any
 
 from a2a_platform.protocol import json
-from a2a_platform.protocol.ids import new_id
+from a2a_platform.protocol.ids import derived_id, new_id
 from a2a_platform.protocol.types import Artifact, Message, Role, Task, TaskState, TaskStatus, merge_artifact
 from a2a_platform.sdk import host as ops
 from a2a_platform.sdk.content import to_message
@@ -63,6 +63,8 @@ class Scenario:
     metadata: dict[str, Any] = field(default_factory=dict)
     config: dict[str, Any] = field(default_factory=dict)
     caller: Identity = field(default_factory=Identity)
+    task_id: str = field(default_factory=new_id)
+    context_id: str = field(default_factory=new_id)
 
 
 async def run_agent(handler: Handler, message: Any = "", **scenario: Any) -> Result:
@@ -119,12 +121,12 @@ class MemoryHost:
     async def run(self, handler: Handler, content: Any) -> Result:
         message = to_message(content, Role.USER)
         assert message, "A task starts with a message."
-        world, task_id, context_id = self._scenario, new_id(), new_id()
+        world = self._scenario
         while True:
             self._parked_on = None
             invocation = Invocation(
-                task_id,
-                context_id,
+                world.task_id,
+                world.context_id,
                 message.model_copy(deep=True),
                 caller=world.caller,
                 metadata=world.metadata,
@@ -247,7 +249,7 @@ class MemoryHost:
         """The child takes its answers from the same script, since its questions would reach the same caller."""
         if agent not in self._scenario.agents:
             raise Refused(f"There is no agent {agent!r}.")
-        child = MemoryHost(replace(self._scenario, memory={}))
+        child = MemoryHost(replace(self._scenario, memory={}, task_id=derived_id(self._scenario.task_id, key)))
         child._scripts = self._scripts
         result = await child.run(self._scenario.agents[agent], message)
         self.result.questions += result.questions

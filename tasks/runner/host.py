@@ -169,7 +169,9 @@ class DatabaseHost:
         else:
             self._open.pop(entry.key, None)
         if entry.kind == "step" and entry.ended:
-            traces.record(f"step {entry.name}", entry.started, entry.ended, failed=entry.state == "failed", below=self.span)
+            traces.record(
+                f"step {entry.name}", entry.started, entry.ended, failed=entry.state == "failed", below=self.span
+            )
         value = commit.bodies[index]
         if len(value) > MAX_VALUE_BYTES:
             raise Refused(f"A step's result is larger than {MAX_VALUE_BYTES >> 20} MiB.")

@@ -26,7 +26,10 @@ class Storm:
     def run(self):
         began = time.monotonic()
         env = {"A2A_LEASE_SECONDS": str(LEASE_SECONDS)}
-        with Installation(self._shape, env=env, webs=2, workers=2) as site, FlakyReceivers(self._seed) as receivers:
+        with (
+            Installation(self._shape, env=env, webs=2, workers=2) as site,
+            FlakyReceivers(self._seed, hangs=self._tasks > 100) as receivers,
+        ):
             try:
                 followed = asyncio.run(self._drive(site, receivers))
                 tasks = [task for _, task in followed]
