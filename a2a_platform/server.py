@@ -51,7 +51,7 @@ class Server(daphne.server.Server):
 
     def _listen(self) -> None:
         # Daphne discards Twisted's log, errors and all.
-        globalLogPublisher.addObserver(STDLibLogObserver())
+        globalLogPublisher.addObserver(STDLibLogObserver())  # type: ignore[arg-type]
         self._listener.setblocking(False)
         factory = protocol.Factory.forProtocol(lambda: Connection(self, Exchange))
         self._port = reactor.adoptStreamPort(self._listener.fileno(), self._listener.family, factory)
