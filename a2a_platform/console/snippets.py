@@ -58,10 +58,15 @@ def examples(agent: Agent) -> list[str]:
     return [example for skill in agent.current.profile["skills"] for example in skill.get("examples", ())]
 
 
+def required_extensions(agent: Agent) -> str:
+    """As the A2A-Extensions header takes them."""
+    return ",".join(item["uri"] for item in profile.extensions(agent.current.profile) if item.get("required"))
+
+
 def for_agent(agent: Agent, client_id: str = "", secrets: Secrets | None = None) -> list[Snippet]:
     """Without `secrets`, a private agent's snippets read the key from the environment."""
     url, parts = f"{agent.url}/message:send", [_part(agent)]
-    required = ",".join(item["uri"] for item in profile.extensions(agent.current.profile) if item.get("required"))
+    required = required_extensions(agent)
     headers = {"A2A-Extensions": required} if required else {}
     keyed = headers | ({"X-API-Key": secrets.api_key} if secrets and secrets.api_key else {})
     from_environment = not secrets and agent.current.access == Revision.Access.PRIVATE

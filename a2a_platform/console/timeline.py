@@ -12,7 +12,7 @@ from pydantic_core import from_json
 from a2a_platform.console import charts, wording
 from a2a_platform.protocol import json
 from a2a_platform.protocol.base import Struct
-from a2a_platform.sdk.host import WAITS
+from a2a_platform.sdk.host import QUESTIONS, WAITS
 from tasks.lifecycle.log import ARTIFACT
 from tasks.models import RunState
 from tasks.oversight import search
@@ -53,12 +53,18 @@ class Timeline(Detail):
     @cached_property
     def moments(self) -> list[Moment]:
         found = [*self._conversation(), *self._artifacts(), *self._logs()]
-        found += [Moment(_at(step["ended"] or step["started"]), "step", step["tone"], step) for step in self.steps]
+        told = (step for step in self.steps if step["told"])
+        found += [Moment(_at(step["ended"] or step["started"]), "step", step["tone"], step) for step in told]
         children = search.summaries().filter(parent=self.task.id).order_by("-created_at")
         found += [Moment(child.created_at, "child", "accent", child) for child in self._newest(children)]
         for attempt in self._newest(self.task.webhook_attempts.order_by("-pk")):
             found.append(Moment(attempt.at, "webhook", wording.BADGES[attempt.outcome][1], attempt))
-        return sorted(found, key=lambda moment: moment.at)
+        # What commits together with a change of state led to it.
+        return sorted(found, key=lambda moment: (moment.at, moment.kind == "status"))
+
+    @property
+    def held_reason(self) -> str:
+        return self._hide(self.task.held_reason)
 
     @cached_property
     def steps(self) -> list[Struct]:
@@ -74,6 +80,8 @@ class Timeline(Detail):
                 step["state"] = "done" if step["kind"] == "sleep" else "timed out"
             elif not step["ended"] and self.task.run_state == RunState.DONE:
                 step["state"] = "abandoned"
+            # A question and its answer are among the messages already.
+            step["told"] = step["kind"] not in QUESTIONS or step["state"] == "timed out"
             length = (step["ended"] or now) - step["started"]
             # However short, it must be seen.
             width = max(length, span / 100)
@@ -121,6 +129,9 @@ class Timeline(Detail):
     def _logs(self) -> list[Moment]:
         ids = self._newest(self.task.log_lines.order_by("-id").values_list("id", flat=True))
         lines = self.logs(ids[0] - 1, MOST) if ids else []
+        for line in lines:
+            first, *rest = line["text"].strip().split("\n")
+            line["headline"] = rest[-1] if rest and first.startswith("Traceback") else first
         return [Moment(line["at"], "log", _LOG_TONES.get(line["level"], "neutral"), line) for line in lines]
 
 

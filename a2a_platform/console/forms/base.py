@@ -24,7 +24,6 @@ class Entries:
     label: Any
     add: Any
     limit: int
-    help_text: Any = ""
 
 
 @dataclass(frozen=True)

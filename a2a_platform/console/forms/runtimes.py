@@ -219,7 +219,7 @@ class UploadForm(Form):
     slug = _slug_field()
     bundle = forms.FileField(
         label=_("Zip file"),
-        help_text=_("The folder that `a2a-platform init` makes: agent.py, and its requirements."),
+        help_text=_("The folder that “a2a-platform init” makes: agent.py, and its requirements."),
         widget=forms.FileInput({"accept": ".zip"}),
     )
 

@@ -8,7 +8,6 @@ from a2a_platform.console.site import site
 from a2a_platform.console.visit import TenantVisit
 from a2a_platform.tenants import clients
 from a2a_platform.tenants.models import Role
-from agents import profile
 
 
 @site.tenant_page("playground/", get=Role.DEVELOPER)
@@ -18,7 +17,6 @@ def playground(visit: TenantVisit) -> HttpResponse:
     if slug is None:
         return visit.render("playground")
     agent = visit.agent(slug if slug in slugs else "")
-    required = [item["uri"] for item in profile.extensions(agent.current.profile) if item.get("required")]
     return visit.render(
         "playground",
         public_url=settings.A2A_PUBLIC_URL,
@@ -26,7 +24,7 @@ def playground(visit: TenantVisit) -> HttpResponse:
         agent=agent,
         slugs=slugs,
         examples=snippets.examples(agent)[:4],
-        extensions=",".join(required),
+        extensions=snippets.required_extensions(agent),
     )
 
 

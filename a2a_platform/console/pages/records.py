@@ -12,6 +12,7 @@ from a2a_platform.console import figures, spreadsheet
 from a2a_platform.console.site import site
 from a2a_platform.console.visit import TenantVisit, Visit
 from a2a_platform.tenants.models import AuditEntry
+from tasks.oversight import search
 from tasks.push import attempts
 from tasks.push.models import Attempt, Outcome
 from tasks.usage import meter
@@ -22,9 +23,12 @@ _USAGE_DAYS = 30
 @site.tenant_page("webhooks/")
 def webhooks(visit: TenantVisit) -> HttpResponse:
     found = Attempt.objects.filter(tenant=visit.tenant).order_by("-at")
+    edge = None
     if failures := "failures" in visit.request.GET:
-        found = found.exclude(outcome=Outcome.DELIVERED)
-    return visit.render("webhooks", page=visit.page(found), failures=failures)
+        # No index finds failures, so they are looked for in a window.
+        edge = found.values_list("at", flat=True)[search.WINDOW : search.WINDOW + 1].first()
+        found = (found.filter(at__gte=edge) if edge else found).exclude(outcome=Outcome.DELIVERED)
+    return visit.render("webhooks", page=visit.page(found), failures=failures, searched_back_to=edge)
 
 
 @site.tenant_action("webhooks/<int:pk>/resend/")
