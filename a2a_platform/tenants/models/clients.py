@@ -1,6 +1,6 @@
 """The programs that call agents, and their credentials. These replace django-oauth-toolkit's own models."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 from django.db import models
 from django.utils import timezone
@@ -52,9 +52,6 @@ class Client(toolkit.AbstractApplication):
     # A revoked client stays, since its tasks and usage name it.
     revoked_at = models.DateTimeField(_("revoked"), null=True, blank=True, editable=False)
 
-    # The toolkit has no type information, so its subclasses declare their managers.
-    objects: ClassVar[models.Manager["Client"]] = models.Manager()
-
     class Meta:
         verbose_name = _("client")
         verbose_name_plural = _("clients")
@@ -89,20 +86,16 @@ class Credential(models.Model):
 
 
 class AccessToken(toolkit.AbstractAccessToken):
-    objects: ClassVar[models.Manager["AccessToken"]] = models.Manager()
-
     class Meta:
         indexes = [models.Index(fields=["expires"], name="access_token_expiry")]
 
 
 class RefreshToken(toolkit.AbstractRefreshToken):
-    objects: ClassVar[models.Manager["RefreshToken"]] = models.Manager()
+    pass
 
 
 class IDToken(toolkit.AbstractIDToken):
     """Never issued. The toolkit's access token refers to it, so the two must be in one app."""
-
-    objects: ClassVar[models.Manager["IDToken"]] = models.Manager()
 
 
 class DigestField(models.CharField):
@@ -114,5 +107,3 @@ class DigestField(models.CharField):
 
 class AuthorizationCode(toolkit.AbstractGrant):
     code = DigestField(max_length=64, unique=True)
-
-    objects: ClassVar[models.Manager["AuthorizationCode"]] = models.Manager()

@@ -18,7 +18,8 @@ BYTES = [MinValueValidator(1), MaxValueValidator(2**53)]
 _DAYS = [MinValueValidator(1), MaxValueValidator(36_500)]
 
 
-class Tenant(models.Model):
+# The OAuth models that refer to this one descend from untyped classes.
+class Tenant(models.Model):  # type: ignore[django-manager-missing]
     slug = models.CharField(_("slug"), max_length=63, unique=True, validators=[validate_slug])
     name = models.CharField(_("name"), max_length=200, blank=True)
     suspended = models.BooleanField(_("suspended"), default=False)

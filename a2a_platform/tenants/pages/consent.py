@@ -70,7 +70,7 @@ def _ask_or_answer(request: HttpRequest, client: Client) -> HttpResponse:
         "client": client,
         "scopes": [Scope(scope).label for scope in scopes],
         "agents": [url.rstrip("/").rpartition("/")[2] for url in granting["resource"]] or client.agents,
-        "destination": urlsplit(asked["redirect_uri"]).netloc,
+        "destination": urlsplit(asked["redirect_uri"]).hostname,
     }
     return render(request, "accounts/consent.html", context)
 
