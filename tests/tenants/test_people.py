@@ -40,6 +40,12 @@ def test_commands_print_json_or_say_what_is_wrong(platform, tenant):
     assert platform.http.get("/api/v1/installation/audit-log/", headers=headers).status_code == 200
 
 
+@pytest.mark.once
+def test_createtenant_can_be_the_first_command_ever_run(platform, tmp_path):
+    printed = platform.command("createtenant", "first", env={"A2A_DATA_DIR": str(tmp_path)})
+    assert list(json.loads(printed)) == ["tenant", "managementKey"]
+
+
 def test_an_invited_person_makes_an_account_and_signs_in_with_it(platform, tenant):
     link, name, browser = invite(tenant), f"{unique('Ann')}@example.com", Browser(platform)
     for username, password in ((name, "short"), ("operator", PASSWORD), ("acme/owner", PASSWORD), ("a\0", PASSWORD)):

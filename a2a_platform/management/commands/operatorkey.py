@@ -3,15 +3,15 @@ from argparse import ArgumentParser
 from typing import Any
 
 from django.core.exceptions import ValidationError
-from django.core.management import BaseCommand, CommandError
+from django.core.management import CommandError
 
+from a2a_platform.management.base import AccessCommand
 from a2a_platform.tenants.actors import COMMAND_LINE
 from a2a_platform.tenants.management_keys import create_key
 
 
-class Command(BaseCommand):
+class Command(AccessCommand):
     help = "Print a new management key for the whole installation."
-    requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--name", default="operator", help="how the audit log names it")

@@ -1,16 +1,16 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from django.core.management import BaseCommand, CommandError
+from django.core.management import CommandError
 
+from a2a_platform.management.base import AccessCommand
 from a2a_platform.tenants.actors import COMMAND_LINE
 from a2a_platform.tenants.models import User
 from a2a_platform.tenants.signin import signin_link
 
 
-class Command(BaseCommand):
+class Command(AccessCommand):
     help = "Print a one-time link into the console."
-    requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         who = parser.add_mutually_exclusive_group()
