@@ -1,9 +1,11 @@
 """The ASGI routes."""
 
-from channels.routing import ProtocolTypeRouter, URLRouter
-from django.urls import re_path
+from typing import Any
 
-from a2a_platform import celery, health  # noqa: F401
+from channels.routing import ProtocolTypeRouter, URLRouter
+from django.urls import URLPattern, re_path
+
+from a2a_platform import health
 from a2a_platform.operations.views import Views
 from a2a_platform.telemetry import traces
 from agents import discovery
@@ -14,16 +16,22 @@ from tasks.files.download import Download
 
 _AGENT = r"^a2a/(?P<tenant>[a-z0-9_-]+)/(?P<agent>[a-z0-9_-]+)"
 
+
+def _route(pattern: str, application: Any) -> URLPattern:
+    """Django's own types expect a view."""
+    return re_path(pattern, application)
+
+
 urlpatterns = [
-    re_path(rf"{_AGENT}/?$", JsonRpc.as_asgi()),
+    _route(rf"{_AGENT}/?$", JsonRpc.as_asgi()),
     *discovery.urlpatterns,
-    re_path(rf"{_AGENT}/+(?P<path>.+)$", Rest.as_asgi()),
-    re_path(r"^callbacks/(?P<task>[0-9a-f-]+)/(?P<key>[0-9a-f]+)/(?P<secret>[A-Za-z0-9_-]+)$", Callback.as_asgi()),
-    re_path(r"^files/(?P<token>[A-Za-z0-9._-]+)$", Download.as_asgi()),
-    re_path(r"^healthz/?$", health.healthz),
-    re_path(r"^readyz/?$", health.readyz),
-    re_path(r"^metrics/?$", health.metrics),
-    re_path(r"", Views()),
+    _route(rf"{_AGENT}/+(?P<path>.+)$", Rest.as_asgi()),
+    _route(r"^callbacks/(?P<task>[0-9a-f-]+)/(?P<key>[0-9a-f]+)/(?P<secret>[A-Za-z0-9_-]+)$", Callback.as_asgi()),
+    _route(r"^files/(?P<token>[A-Za-z0-9._-]+)$", Download.as_asgi()),
+    _route(r"^healthz/?$", health.healthz),
+    _route(r"^readyz/?$", health.readyz),
+    _route(r"^metrics/?$", health.metrics),
+    _route(r"", Views()),
 ]
 
 application = ProtocolTypeRouter({"http": traces.traced(discovery.wrap(URLRouter(urlpatterns)))})

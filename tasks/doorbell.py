@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any
 
-from celery import shared_task
 from kombu import Producer
 
+from a2a_platform.celery import app
 from a2a_platform.db.batch import Batcher
 from a2a_platform.protocol import json
 from tasks import hints
@@ -18,7 +18,7 @@ from tasks import hints
 local: dict[str, Callable[[], None]] = {}
 
 
-@shared_task(name="a2a.wake", typing=False)
+@app.task(name="a2a.wake", typing=False)
 def wake(services: Iterable[str]) -> None:
     for name in services:
         if wake_up := local.get(name):
@@ -35,12 +35,12 @@ def ring(service: str, *, elsewhere: bool = False) -> None:
 
 @cache
 def _producer() -> Producer:
-    return Producer(wake.app.connection_for_write(), auto_declare=False)
+    return Producer(app.connection_for_write(), auto_declare=False)
 
 
 @cache
 def _message(services: tuple[str, ...]) -> dict[str, Any]:
-    headers, _, body, _ = wake.app.amqp.as_task_v2("doorbell", wake.name, (services,), ignore_result=True)
+    headers, _, body, _ = app.amqp.as_task_v2("doorbell", wake.name, (services,), ignore_result=True)
     return {
         "headers": headers,
         "body": json.dumps(body),
@@ -52,11 +52,11 @@ def _message(services: tuple[str, ...]) -> dict[str, Any]:
 def _publish(services: list[str]) -> list[None]:
     """The message never varies, and building it anew, as `apply_async` does, costs more than sending it."""
     names = tuple(sorted(set(services)))
-    if wake.app.conf.task_always_eager:
+    if app.conf.task_always_eager:
         wake.run(names)
         return [None] * len(services)
     try:
-        _producer().publish(routing_key=wake.app.conf.task_default_queue, **_message(names))
+        _producer().publish(routing_key=app.conf.task_default_queue, **_message(names))
     except Exception as error:
         _producer.cache_clear()
         hints.report_outage(error)

@@ -43,7 +43,7 @@ def send(hints: dict[str, list[Any]]) -> None:
 
 
 async def _send_merged(batches: list[dict[str, list[Any]]]) -> list[None]:
-    merged = defaultdict(list)
+    merged = defaultdict[str, list[Any]](list)
     for batch in batches:
         for channel, hints in batch.items():
             merged[channel] += hints

@@ -64,7 +64,7 @@ class Batcher(Generic[Item, Result]):
         queue = self._queues[loop]
         try:
             while queue:
-                items, futures, weight = [], [], 0
+                items, futures, weight = list[Item](), [], 0
                 while queue and len(items) < _MAX_ITEMS and weight < _MAX_BYTES:
                     item, future, size = queue.popleft()
                     items.append(item)

@@ -6,7 +6,6 @@ import threading
 import time
 from collections import OrderedDict, deque
 from collections.abc import Callable, Hashable
-from functools import partial
 from typing import Generic, TypeVar
 
 from a2a_platform.db.batch import Batcher
@@ -33,7 +32,7 @@ class Cache(Generic[Key, Value]):
         self._used: dict[Key, float] = {}
         self._aging: deque[tuple[float, Key]] = deque()
         self._changing = threading.Lock()
-        self._fetch: Batcher[Key, Value | None] = Batcher(partial(in_thread, self._refresh))
+        self._fetch: Batcher[Key, Value | None] = Batcher(lambda keys: in_thread(self._refresh, keys))
 
     async def get(self, key: Key, *, fresh: bool = False) -> Value | None:
         """Pass `fresh` before refusing something on the strength of a remembered answer."""

@@ -63,7 +63,7 @@ class Part(WireModel):
     @model_serializer
     def _content_even_if_empty(self) -> dict[str, Any]:
         kind = self.kind
-        wire = {kind: getattr(self, kind) if self.raw is None else base64.b64encode(self.raw).decode()}
+        wire: dict[str, Any] = {kind: getattr(self, kind) if self.raw is None else base64.b64encode(self.raw).decode()}
         if self.metadata is not None:
             wire["metadata"] = self.metadata
         if self.filename:

@@ -65,7 +65,10 @@ class Claimer:
         self._each = MAX_PER_CLAIM
         self._rounds = 0
 
-    def claim(self, load: tuple[int, Counter[int]]) -> Haul:
+    def claim_each(self, loads: list[tuple[int, Counter[int]]]) -> list[Haul]:
+        return list(map(self._claim, loads))
+
+    def _claim(self, load: tuple[int, Counter[int]]) -> Haul:
         """`load` is this worker's free slots, and its runs by tenant."""
         free, held = load
         each = self._each

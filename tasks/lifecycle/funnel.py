@@ -98,7 +98,7 @@ def locked(task_id: str, change: Change[T]) -> T:
     (result,) = locked_many([(task_id, change)])
     if isinstance(result, A2AError):
         raise result
-    return result  # type: ignore[no-any-return]
+    return result
 
 
 def _save(drafts: list[Draft]) -> list[bool]:

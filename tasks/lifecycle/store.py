@@ -34,7 +34,7 @@ _UPDATE = f"""
 """
 # IS TRUE makes it a hashed lookup, where a join might be a loop within a loop.
 _WON = "(new.task_id IN (SELECT id FROM won)) IS TRUE"
-ENTRY_COLUMNS = [field.column for field in models.JournalEntry._meta.concrete_fields]
+ENTRY_COLUMNS = [field.attname for field in models.JournalEntry._meta.concrete_fields]
 _BESIDE = {
     "events": sql.insert("events", models.Event, ["task_id", *log.Event._fields, "inbound_id", "at"], _WON),
     "entries": sql.insert("entries", models.JournalEntry, ENTRY_COLUMNS, _WON)

@@ -43,7 +43,7 @@ class Runner(Service):
         super().__init__(worker_id)
         self.lease = Keeper(worker_id, partial(self._loop.call_soon_threadsafe, self._reconcile))  # type: ignore[arg-type]
         claimer = Claimer(worker_id)
-        self._claim: Batcher[Any, Haul] = Batcher.in_thread(sql.hot(lambda loads: list(map(claimer.claim, loads))))
+        self._claim: Batcher[Any, Haul] = Batcher.in_thread(sql.hot(claimer.claim_each))
         self._active: dict[str, _Active] = {}
         self._by_tenant: Counter[int] = Counter()
         self._count = 0

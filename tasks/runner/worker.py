@@ -3,7 +3,6 @@
 import asyncio
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from importlib import import_module
 
 import uvloop
 from django.conf import settings
@@ -41,7 +40,6 @@ class Worker:
 
     def start(self) -> None:
         autodiscover_modules("services")
-        import_module("a2a_platform.celery")
         threading.Thread(target=self._spin, name="worker", daemon=True).start()
         asyncio.run_coroutine_threadsafe(self._start(), self._loop).result()
 
