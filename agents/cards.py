@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from django.conf import settings
 from django.utils import translation
+from django.utils.http import http_date
 
 from a2a_platform.db.cache import Cache
 from a2a_platform.protocol import json
@@ -27,6 +28,8 @@ _INTERFACES = (("JSONRPC", "1.0"), ("HTTP+JSON", "1.0"), ("JSONRPC", "0.3"))
 class Served:
     body: bytes
     etag: str
+    # When this process made it, which is no earlier than its last change.
+    modified: str
 
 
 async def public_card(agent: LiveAgent) -> Served:
@@ -34,7 +37,7 @@ async def public_card(agent: LiveAgent) -> Served:
 
 
 async def extended_card(agent: LiveAgent) -> Struct:
-    """For a caller who has been authenticated and authorised."""
+    """In 1.0 form, for a caller who has been authenticated and authorised."""
     if agent.revision.extended_card is None:
         raise UnsupportedOperation("This agent has no extended card.")
     card: Struct = json.loads((await _served(agent, extended=True)).body)
@@ -69,7 +72,9 @@ async def _served(agent: LiveAgent, *, extended: bool) -> Served:
         # Weak, because each process makes a different signature of the same content.
         etag = f'W/"{hashlib.sha256((key.kid + json.dumps(card)).encode()).hexdigest()[:32]}"'
         card["signatures"] = [_signature(card, key, f"{settings.A2A_PUBLIC_URL}/a2a/{agent.tenant_slug}{JWKS_PATH}")]
-        served = _rendered[inputs] = Served(json.dumps(for_both_versions(card)).encode(), etag)
+        # Nobody names a version when asking for the public card.
+        body = json.dumps(card if extended else for_both_versions(card)).encode()
+        served = _rendered[inputs] = Served(body, etag, http_date())
     return served
 
 

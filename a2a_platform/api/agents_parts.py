@@ -12,13 +12,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from a2a_platform.api.agents import NUMBER, SLUG, RevisionSerializer, query
-from a2a_platform.api.base import ModelSerializer, Serializer, TenantViewSet, View, routes
+from a2a_platform.api.base import ModelSerializer, OperatorView, Serializer, TenantViewSet, routes
 from agents import hosts, registry, secrets
 from agents.models import Agent, HostName, Revision, Secret
 
 
 class AgentPart(TenantViewSet):
     tenant_field = "agent__tenant"
+    filter_backends = []
 
     @cached_property
     def agent(self) -> Agent:
@@ -109,17 +110,13 @@ class HostNameFilter(filters.FilterSet):
     pending = filters.BooleanFilter("approved_at", "isnull")
 
 
-class AllHostNames(mixins.ListModelMixin, viewsets.ViewSetMixin, View):
+class AllHostNames(mixins.ListModelMixin, viewsets.ViewSetMixin, OperatorView):
     """For the operator: every tenant's host names."""
 
     queryset = HostName.objects.select_related("agent__tenant")
     serializer_class = HostNameSerializer
     filterset_class = HostNameFilter
     lookup_value_regex = NUMBER
-
-    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
-        super().initial(request, *args, **kwargs)
-        self.actor.require_operator()
 
     @extend_schema(request=None)
     @action(["post"], detail=True)
@@ -131,4 +128,4 @@ _AGENT = f"agents/(?P<agent>{SLUG})"
 urlpatterns = routes(
     {f"{_AGENT}/revisions": Revisions, f"{_AGENT}/secrets": Secrets, f"{_AGENT}/host-names": HostNames}
 )
-root_urlpatterns = routes({"host-names": AllHostNames})
+root_urlpatterns = routes({"installation/host-names": AllHostNames})

@@ -94,7 +94,7 @@ class JournalEntry(Serializer):
     ended = Seconds(allow_null=True)
     due = Seconds(allow_null=True)
     attempts = serializers.IntegerField()
-    value = serializers.JSONField(allow_null=True)
+    value = serializers.JSONField()
     omitted = serializers.CharField(allow_blank=True, help_text="Why there is no value: `credential` or `large`.")
 
 

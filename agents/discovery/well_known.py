@@ -26,7 +26,7 @@ class Card(HttpConsumer):
         if agent is None:
             raise NotFound("There is no such agent.")
         card = await cards.public_card(agent)
-        headers = {**_CACHEABLE, "ETag": card.etag}
+        headers = {**_CACHEABLE, "ETag": card.etag, "Last-Modified": card.modified}
         known = {etag.removeprefix("W/") for etag in parse_etags(self.headers.get("if-none-match", ""))}
         if known & {"*", card.etag.removeprefix("W/")}:
             await self.start(304, headers)

@@ -4,6 +4,7 @@ from a2a.client.card_resolver import parse_agent_card
 from a2a.compat.v0_3.types import AgentCard as OldCard
 from a2a.utils.signing import InvalidSignaturesError, create_signature_verifier
 
+from a2a_platform.tenants.models import IdentityProvider, Tenant
 from tests.agents.conftest import CARD, EXPENSES, errors, skill
 from tests.handlers.agents import GEO, TRACE
 from tests.harness import Caller, RpcError
@@ -62,6 +63,13 @@ def test_a_0_3_client_reads_each_scheme_as_what_it_is(tenant, http):
     card = OldCard.model_validate(http.get(agent.url + CARD).json())
     assert card.url == agent.url
     assert [scheme.root.type for scheme in card.security_schemes.values()] == ["oauth2", "oauth2", "apiKey"]
+
+
+def test_a_provider_whose_tokens_are_accepted_is_on_the_card(tenant, http, site):
+    IdentityProvider.objects.create(tenant=Tenant.objects.get(slug=tenant.slug), issuer=site.url, audience="agents")
+    card = http.get(tenant.agent(EXPENSES).url + CARD).json()
+    assert card["securitySchemes"]["openId"]["openIdConnectUrl"] == f"{site.url}/.well-known/openid-configuration"
+    verify(http, card)
 
 
 def test_a_public_agent_requires_no_credentials(tenant, http):

@@ -55,7 +55,7 @@ def test_a_host_name_serves_its_agent_and_nothing_else_once_approved(platform, t
     rivals = rival.api.post(f"agents/{rival.agent(EXPENSES).slug}/host-names/", json={"name": name}).json()
     host = {"Host": f"{name}:443"}
     assert http.get(platform.url + CARD, headers=host).status_code == 404
-    assert tenant.api.post(f"{platform.url}/api/v1/host-names/{asked['id']}/approve/").status_code == 403
+    assert tenant.api.post(f"{platform.url}/api/v1/installation/host-names/{asked['id']}/approve/").status_code == 403
 
     hosts.approve(COMMAND_LINE, HostName.objects.get(pk=asked["id"]))
     with pytest.raises(registry.Conflict):

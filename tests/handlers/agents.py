@@ -71,6 +71,15 @@ async def careless(run):
     await run.wait_for(lambda url: url)
 
 
+@agent
+async def busybody(run):
+    """Leaves one of everything: a log line, a step, an artifact and a callback URL."""
+    run.log.info(run.message.text)
+    await run.step("note", lambda: run.message.text)
+    await run.artifact(run.message.text)
+    await run.require_auth(lambda url: url)
+
+
 async def undecorated(run):
     pass
 
