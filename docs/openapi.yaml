@@ -116,7 +116,6 @@ paths:
   /api/v1/installation/identity-provider/:
     get:
       operationId: installation_identity_provider_retrieve
-      description: For what concerns the whole installation.
       tags:
       - installation
       security:
@@ -168,7 +167,6 @@ paths:
   /api/v1/installation/operator-keys/:
     get:
       operationId: installation_operator_keys_list
-      description: For what concerns the whole installation.
       parameters:
       - name: cursor
         required: false
@@ -210,7 +208,6 @@ paths:
           $ref: '#/components/responses/Refusal'
     post:
       operationId: installation_operator_keys_create
-      description: For what concerns the whole installation.
       tags:
       - installation
       requestBody:
@@ -233,7 +230,6 @@ paths:
   /api/v1/installation/operator-keys/{id}/:
     get:
       operationId: installation_operator_keys_retrieve
-      description: For what concerns the whole installation.
       parameters:
       - in: path
         name: id
@@ -256,7 +252,6 @@ paths:
           $ref: '#/components/responses/Refusal'
     delete:
       operationId: installation_operator_keys_destroy
-      description: For what concerns the whole installation.
       parameters:
       - in: path
         name: id
@@ -365,8 +360,6 @@ paths:
   /api/v1/tenants/{tenant}/:
     get:
       operationId: tenant_retrieve
-      description: Below /api/v1/tenants/{tenant}/. It sets `self.tenant`, and narrows
-        `queryset` to that tenant's rows.
       parameters:
       - in: path
         name: tenant
@@ -388,8 +381,6 @@ paths:
           $ref: '#/components/responses/Refusal'
     patch:
       operationId: tenant_update
-      description: Below /api/v1/tenants/{tenant}/. It sets `self.tenant`, and narrows
-        `queryset` to that tenant's rows.
       parameters:
       - in: path
         name: tenant
@@ -1721,8 +1712,6 @@ paths:
   /api/v1/tenants/{tenant}/identity-provider/:
     get:
       operationId: identity_provider_retrieve
-      description: Below /api/v1/tenants/{tenant}/. It sets `self.tenant`, and narrows
-        `queryset` to that tenant's rows.
       parameters:
       - in: path
         name: tenant
@@ -1877,8 +1866,6 @@ paths:
   /api/v1/tenants/{tenant}/management-keys/:
     get:
       operationId: management_keys_list
-      description: Below /api/v1/tenants/{tenant}/. It sets `self.tenant`, and narrows
-        `queryset` to that tenant's rows.
       parameters:
       - name: cursor
         required: false
@@ -1925,8 +1912,6 @@ paths:
           $ref: '#/components/responses/Refusal'
     post:
       operationId: management_keys_create
-      description: Below /api/v1/tenants/{tenant}/. It sets `self.tenant`, and narrows
-        `queryset` to that tenant's rows.
       parameters:
       - in: path
         name: tenant
@@ -1955,8 +1940,6 @@ paths:
   /api/v1/tenants/{tenant}/management-keys/{id}/:
     get:
       operationId: management_keys_retrieve
-      description: Below /api/v1/tenants/{tenant}/. It sets `self.tenant`, and narrows
-        `queryset` to that tenant's rows.
       parameters:
       - in: path
         name: id
@@ -1984,8 +1967,6 @@ paths:
           $ref: '#/components/responses/Refusal'
     delete:
       operationId: management_keys_destroy
-      description: Below /api/v1/tenants/{tenant}/. It sets `self.tenant`, and narrows
-        `queryset` to that tenant's rows.
       parameters:
       - in: path
         name: id
@@ -2175,8 +2156,6 @@ paths:
   /api/v1/tenants/{tenant}/quotas/:
     get:
       operationId: quotas_retrieve
-      description: Below /api/v1/tenants/{tenant}/. It sets `self.tenant`, and narrows
-        `queryset` to that tenant's rows.
       parameters:
       - in: path
         name: tenant
@@ -2250,8 +2229,6 @@ paths:
   /api/v1/tenants/{tenant}/runtimes/:
     get:
       operationId: runtimes_list
-      description: Below /api/v1/tenants/{tenant}/. It sets `self.tenant`, and narrows
-        `queryset` to that tenant's rows.
       parameters:
       - in: path
         name: tenant
@@ -2526,17 +2503,13 @@ paths:
           content:
             application/json:
               schema:
-                type: array
-                items:
-                  $ref: '#/components/schemas/TaskSummaryPage'
+                $ref: '#/components/schemas/TaskSummaryPage'
           description: ''
         4XX:
           $ref: '#/components/responses/Refusal'
   /api/v1/tenants/{tenant}/tasks/{id}/:
     get:
       operationId: tasks_retrieve
-      description: Add DRF's list and retrieve mixins as needed. Handlers get the
-        URL's arguments, so give them `**kwargs`.
       parameters:
       - in: path
         name: id
@@ -2812,8 +2785,6 @@ paths:
   /api/v1/tenants/{tenant}/usage/current/:
     get:
       operationId: usage_current_retrieve
-      description: Below /api/v1/tenants/{tenant}/. It sets `self.tenant`, and narrows
-        `queryset` to that tenant's rows.
       parameters:
       - in: path
         name: tenant
@@ -3014,10 +2985,6 @@ components:
   schemas:
     Agent:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         slug:
           type: string
@@ -3102,10 +3069,6 @@ components:
       - url
     AgentLogLine:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         id:
           type: integer
@@ -3126,10 +3089,6 @@ components:
       - text
     AuditEntry:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         id:
           type: integer
@@ -3158,10 +3117,6 @@ components:
       - target
     Build:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         id:
           type: integer
@@ -3212,10 +3167,6 @@ components:
       - size
     BuildSummary:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         id:
           type: integer
@@ -3278,10 +3229,6 @@ components:
       type: object
     Client:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         clientId:
           type: string
@@ -3400,10 +3347,6 @@ components:
       - revokedAt
     ClientRequest:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         name:
           type: string
@@ -3489,10 +3432,6 @@ components:
       - name
     ClientWithSecrets:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         clientId:
           type: string
@@ -3623,10 +3562,6 @@ components:
       - revokedAt
     CreatedTenant:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         tenant:
           type: string
@@ -3638,10 +3573,6 @@ components:
       - tenant
     Credential:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         kind:
           enum:
@@ -3668,10 +3599,6 @@ components:
       - kind
     CredentialRequest:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         kind:
           enum:
@@ -3699,10 +3626,6 @@ components:
       - kind
     Diff:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         diff:
           type: string
@@ -3710,10 +3633,6 @@ components:
       - diff
     EndUser:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         id:
           type: integer
@@ -3763,10 +3682,6 @@ components:
       type: object
     Finding:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         detail:
           type: string
@@ -3774,10 +3689,6 @@ components:
       - detail
     GroupRole:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         group:
           type: string
@@ -3804,10 +3715,6 @@ components:
       - role
     GroupRoleRequest:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         group:
           type: string
@@ -3836,10 +3743,6 @@ components:
       - role
     Handler:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         handler:
           type: string
@@ -3851,10 +3754,6 @@ components:
       - handler
     HostName:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         id:
           type: integer
@@ -3887,10 +3786,6 @@ components:
       - tenant
     HostNameRequest:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         name:
           type: string
@@ -3900,10 +3795,6 @@ components:
       - name
     IdentityProvider:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         issuer:
           type: string
@@ -3939,10 +3830,6 @@ components:
       - redirectUri
     IdentityProviderRequest:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         issuer:
           type: string
@@ -3983,10 +3870,6 @@ components:
       - issuer
     Invitation:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         id:
           type: integer
@@ -4025,10 +3908,6 @@ components:
       - role
     InvitationRequest:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         role:
           enum:
@@ -4052,10 +3931,6 @@ components:
       - role
     InvitationWithLink:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         id:
           type: integer
@@ -4098,10 +3973,6 @@ components:
       - url
     JournalEntry:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         key:
           type: string
@@ -4163,10 +4034,6 @@ components:
       - results
     ManagementKey:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         id:
           type: integer
@@ -4221,10 +4088,6 @@ components:
       - replaced
     ManagementKeyRequest:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         name:
           type: string
@@ -4249,10 +4112,6 @@ components:
       - name
     ManagementKeyWithSecret:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         id:
           type: integer
@@ -4311,10 +4170,6 @@ components:
       - replaced
     Member:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         id:
           type: integer
@@ -4426,10 +4281,6 @@ components:
       type: object
     NewTenantRequest:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         slug:
           type: string
@@ -4446,10 +4297,6 @@ components:
       - slug
     OverlapRequest:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         overlapSeconds:
           type: integer
@@ -4802,10 +4649,6 @@ components:
       type: object
     PatchedClientRequest:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         name:
           type: string
@@ -4889,10 +4732,6 @@ components:
           title: Stored bytes
     PatchedMemberRequest:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         role:
           enum:
@@ -4946,10 +4785,6 @@ components:
           title: Tasks running at once
     PatchedTenantRequest:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         name:
           type: string
@@ -4970,10 +4805,6 @@ components:
           title: Days between signing keys
     PatchedWebhookSettingsRequest:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         domains:
           type: array
@@ -5101,10 +4932,6 @@ components:
       type: object
     QuotaUse:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         activeTasks:
           type: integer
@@ -5197,10 +5024,6 @@ components:
           title: Tasks running at once
     Revision:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         number:
           type: integer
@@ -5272,10 +5095,6 @@ components:
       - runtimeCard
     RollbackRequest:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         revision:
           type: integer
@@ -5285,10 +5104,6 @@ components:
       - revision
     RotationRequest:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         immediately:
           type: boolean
@@ -5296,10 +5111,6 @@ components:
           description: Sign with it now, not in 15 minutes.
     Runtime:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         name:
           type: string
@@ -5312,10 +5123,6 @@ components:
       - name
     Secret:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         name:
           type: string
@@ -5329,10 +5136,6 @@ components:
       - updatedAt
     SecretRequest:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         value:
           type: string
@@ -5342,10 +5145,6 @@ components:
       - value
     SigningKey:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         kid:
           type: string
@@ -5440,10 +5239,6 @@ components:
       type: object
     TaskDetail:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         id:
           type: string
@@ -5556,10 +5351,6 @@ components:
       - wakeAt
     TaskEvent:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         seq:
           type: integer
@@ -5598,10 +5389,6 @@ components:
       - results
     TaskLogLine:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         id:
           type: integer
@@ -5634,10 +5421,6 @@ components:
       - results
     TaskSummary:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         id:
           type: string
@@ -5765,10 +5548,6 @@ components:
       - searchedBackTo
     Tenant:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         slug:
           type: string
@@ -5809,10 +5588,6 @@ components:
       - suspended
     TrialRequest:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         slug:
           type: string
@@ -5839,10 +5614,6 @@ components:
       - runtime
     Usage:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         day:
           type: string
@@ -5908,10 +5679,6 @@ components:
       - tasks
     WebhookAttempt:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         id:
           type: integer
@@ -6003,10 +5770,6 @@ components:
       - url
     WebhookSettings:
       type: object
-      description: |-
-        Declare fields in snake_case: the wire has camelCase, and `validated_data` snake_case again.
-
-        A field that does not exist is refused, so that a misspelt setting is never ignored.
       properties:
         domains:
           type: array

@@ -7,6 +7,8 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.urls import path
 from django.views.decorators.http import require_safe
 
+from a2a_platform.api import base
+
 # Swagger UI has inline styles and draws its icons from data URLs. Its scripts are all files of ours.
 _POLICY = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; frame-ancestors 'none'"
 
@@ -32,6 +34,14 @@ def add_refusals(result: dict[str, Any], **_: Any) -> dict[str, Any]:
         for operation in operations.values():
             operation["responses"]["4XX"] = {"$ref": "#/components/responses/Refusal"}
     return result
+
+
+def undocumented() -> list[type]:
+    """A drf-spectacular hook: the classes whose docstrings are for us, and are not inherited by the description."""
+    from drf_spectacular.plumbing import get_lib_doc_excludes
+
+    shared = [value for value in vars(base).values() if isinstance(value, type)]
+    return [*get_lib_doc_excludes(), *shared]
 
 
 @cache

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from django.conf import settings
-from drf_spectacular.utils import extend_schema, inline_serializer
+from drf_spectacular.utils import extend_schema, extend_schema_serializer
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -114,7 +114,7 @@ class TaskLogLine(Serializer):
 
 def _page_of(item: type[Serializer], **more: serializers.Field) -> Any:
     fields = {"next": serializers.URLField(allow_null=True), "results": item(many=True), **more}
-    return inline_serializer(f"{item.__name__}Page", fields)
+    return extend_schema_serializer(many=False)(type(f"{item.__name__}Page", (Serializer,), fields))
 
 
 class Tasks(TenantViewSet):

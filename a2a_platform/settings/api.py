@@ -12,6 +12,7 @@ SPECTACULAR_SETTINGS = {
     "TITLE": "A2A Platform management API",
     "VERSION": "1",
     "OAS_VERSION": "3.1.0",
+    "GET_LIB_DOC_EXCLUDES": "a2a_platform.api.openapi.undocumented",
     "POSTPROCESSING_HOOKS": ["a2a_platform.api.openapi.add_refusals"],
     "SCHEMA_PATH_PREFIX": r"/api/v1(/tenants/\{tenant\})?",
     "COMPONENT_SPLIT_REQUEST": True,
