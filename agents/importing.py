@@ -72,7 +72,7 @@ def _parsed(content: bytes) -> Any:
         raise InvalidParams("card", f"The file is larger than {MAX_FILE_BYTES // 1024} KiB.")
     try:
         # The standard library reads UTF-16 and byte order marks, as Windows writes them. Ours applies the limits.
-        return json.parse(stdlib_json.dumps(stdlib_json.loads(content)))
+        return json.parse(stdlib_json.dumps(stdlib_json.loads(content), allow_nan=False, ensure_ascii=False).encode())
     except RecursionError:
         raise InvalidParams("card", f"The JSON is nested more than {json.MAX_DEPTH} levels deep.") from None
     except UnicodeError:

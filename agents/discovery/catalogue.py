@@ -1,5 +1,6 @@
 """A tenant's catalogue: the agents that this caller may call, by slug."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -46,6 +47,10 @@ class _Index:
     outputs: frozenset[str]
 
 
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
 @lru_cache(20_000)
 def _index(revision: Revision) -> _Index:
     card = revision.profile
@@ -54,9 +59,9 @@ def _index(revision: Revision) -> _Index:
     for skill in skills:
         words += [skill["id"], skill["name"], skill["description"], *skill["tags"], *skill.get("examples", ())]
     return _Index(
-        text="\n".join(words).casefold(),
-        skills=frozenset(skill[field].casefold() for skill in skills for field in ("id", "name")),
-        tags=frozenset(tag.casefold() for skill in skills for tag in skill["tags"]),
+        text=_folded("\n".join(words)),
+        skills=frozenset(_folded(skill[field]) for skill in skills for field in ("id", "name")),
+        tags=frozenset(_folded(tag) for skill in skills for tag in skill["tags"]),
         inputs=profile.modes(card, "Input"),
         outputs=profile.modes(card, "Output"),
     )
@@ -71,9 +76,9 @@ def _handles(modes: frozenset[str], wanted: str) -> bool:
 def _matches(agent: LiveAgent, search: Search) -> bool:
     index = _index(agent.revision)
     return (
-        all(word in index.text or word in agent.slug for word in search.q.casefold().split())
-        and (not search.skill or search.skill.casefold() in index.skills)
-        and (not search.tag or search.tag.casefold() in index.tags)
+        all(word in index.text or word in agent.slug for word in _folded(search.q).split())
+        and (not search.skill or _folded(search.skill) in index.skills)
+        and (not search.tag or _folded(search.tag) in index.tags)
         and (_handles(index.inputs, search.media_type) or _handles(index.outputs, search.media_type))
         and _handles(index.inputs, search.input_mode)
         and _handles(index.outputs, search.output_mode)

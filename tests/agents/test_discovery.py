@@ -27,11 +27,11 @@ def test_the_catalogue_shows_a_caller_only_what_it_may_call(platform, tenant, ht
 
 def test_the_catalogue_is_searched_and_paged(tenant, http):
     tenant.agent(EXPENSES, "expenses", access="public", extendedCard={"skills": [skill("hidden")]})
-    maps = {"name": "Straße", "skills": [skill("route", tags=["Maps"], outputModes=["image/svg+xml"])]}
+    maps = {"name": "Straße Cafe\u0301", "skills": [skill("route", tags=["Maps"], outputModes=["image/svg+xml"])]}
     tenant.agent(EXPENSES, "maps", access="public", card=maps | {"defaultInputModes": ["application/json"]})
     for query, found in [
         ({"q": "RECEIPT claim"}, ["expenses"]),
-        ({"q": "strasse"}, ["maps"]),
+        ({"q": "strasse café"}, ["maps"]),
         ({"q": "hidden"}, []),
         ({"q": "\0"}, []),
         ({"skill": "route"}, ["maps"]),

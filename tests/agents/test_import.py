@@ -60,6 +60,7 @@ def test_a_file_that_is_no_card_is_refused_with_the_cause(upload):
         (TEXT.replace('"2.1",', '"2.1"').encode(), "card", "line 11"),
         (TEXT.encode("cp1252"), "card", "UTF-8"),
         (b'{"name": "left-pad", "version": "1.0.0"}', "card", "not an Agent Card"),
+        (TEXT.replace(": 5", ": NaN").encode(), "card", "float values"),
         (b"[" * 100_000, "card", "nested"),
         (b" " * 2_000_000, "card", "larger"),
         (json.dumps(OLD | {"skills": [{"name": "No id"}]}).encode(), "skills[0].id", "required"),
