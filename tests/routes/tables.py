@@ -40,7 +40,7 @@ def other_routes():
     pages = {path for path, view in django_routes() if not (path.startswith(API) and hasattr(view, "cls"))}
     # The empty pattern hands over to Django.
     asgi = {template(str(route.pattern)) for route in routing.urlpatterns} - {""}
-    return {path for path in pages if path.partition("/")[0] not in ("", "admin")} | asgi
+    return {path for path in pages if not path.startswith(("admin/", "(?:admin)?"))} | asgi
 
 
 def filled(path, ids):

@@ -1,6 +1,7 @@
 """The API's description: in step with the code, readable in a browser, and free of server errors when fuzzed.
 
-A2A_TEST_FUZZ_EXAMPLES=200 makes a long run, which also goes through the API as the operator. Run it on its own.
+The short run is on PostgreSQL, which refuses more than SQLite does. A2A_TEST_FUZZ_EXAMPLES=200 makes a long one, in
+either shape, which also goes through the API as the operator. Run that on its own.
 """
 
 import io
@@ -22,6 +23,7 @@ from schemathesis.specs.openapi.checks import response_schema_conformance
 from a2a_platform.api.openapi import document
 from a2a_platform.tenants import management_keys
 from a2a_platform.tenants.actors import COMMAND_LINE
+from a2a_platform.tenants.models import ManagementKey
 from tests.routes.world import World
 
 FILE = Path(__file__).parents[2] / "docs" / "openapi.yaml"
@@ -63,13 +65,12 @@ def confined(value, elsewhere, name=""):
 
 
 def fuzz(operation, world, key, elsewhere, statuses, failures):
-    """`key` is its id and its secret."""
     segments = dict(map(reversed, re.findall(r"([\w-]+)/\{(\w+)\}", operation.path)))
     cases = strategies.one_of(operation.as_strategy(generation_mode=mode) for mode in GenerationMode)
 
     @seed(1)
     @settings(
-        max_examples=LONG_RUN or 3,
+        max_examples=LONG_RUN or 4,
         database=None,
         deadline=None,
         phases=[Phase.generate],
@@ -82,11 +83,10 @@ def fuzz(operation, world, key, elsewhere, statuses, failures):
             name: world.ids[at] for name, at in segments.items() if at in world.ids and (choice < 4 or at == "tenants")
         }
         case.path_parameters = {**(case.path_parameters or {}), **real}
-        if "-keys/" in operation.path and str(case.path_parameters.get("id")).strip("0 +") == str(key[0]).strip("0"):
-            return
         case.body = confined(case.body, elsewhere)
-        response = case.call(headers={"Authorization": f"Bearer {key[1]}"})
+        response = case.call(headers={"Authorization": f"Bearer {key}"})
         statuses.append(response.status_code)
+        assert response.status_code != 401, case.as_curl_command()
         try:
             case.validate_response(response, checks=[not_a_server_error, response_schema_conformance])
         except FailureGroup as failure:
@@ -96,21 +96,26 @@ def fuzz(operation, world, key, elsewhere, statuses, failures):
 
 
 @pytest.mark.timeout(3600 if LONG_RUN else 300)
-@pytest.mark.parametrize("role", ["owner", "operator"] if LONG_RUN else ["owner"])
+@pytest.mark.parametrize(
+    "role", ["owner", "operator"] if LONG_RUN else [pytest.param("owner", marks=pytest.mark.cluster)]
+)
 def test_schemathesis_finds_no_server_error(platform, elsewhere, role):
     world = World(platform, elsewhere)
     key, secret = management_keys.create_key(
         COMMAND_LINE, world.row if role == "owner" else None, name="fuzzer", role="owner"
     )
+    # An id that the fuzzer will not guess, or it would revoke its own key.
+    ManagementKey.objects.filter(pk=key.pk).update(id=key.pk + 7_654_321)
     schema = schemathesis.openapi.from_dict(document())
     schema.config.update(base_url=platform.url)
+    # Or some requests would go without the key, which the walks cover.
+    schema.config.generation.update(with_security_parameters=False)
     operations = [result.ok() for result in schema.get_all_operations()]
     statuses, failures = [], {}
     # What deletes comes last, and the deepest first.
     for operation in sorted(operations, key=lambda item: (item.method.upper() == "DELETE", -len(item.path))):
-        fuzz(operation, world, (key.pk, secret), elsewhere, statuses, failures)
+        fuzz(operation, world, secret, elsewhere, statuses, failures)
     succeeded = sum(status < 300 for status in statuses)
     print(f"{len(operations)} operations, {len(statuses)} requests, {succeeded} succeeded")
     assert not failures, "\n".join(failures.values())
-    assert 401 not in statuses
     assert succeeded > len(statuses) / 10
