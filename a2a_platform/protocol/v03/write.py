@@ -25,7 +25,7 @@ def write_result(method: str, result: Struct) -> Any:
         case "DeleteTaskPushNotificationConfig":
             return None
     # What remains is the extended card.
-    return result if "url" in result else for_both_versions(result)
+    return for_both_versions(result)
 
 
 def write_event(event: Struct, *, final: bool) -> Struct:
