@@ -107,16 +107,3 @@ def test_a_bad_upload_is_refused_at_once(tenant, slug, body, options, field):
     response = upload(tenant, slug, body, **options)
     assert (response.status_code, list(response.json()["errors"])) == (400, [field])
     assert tenant.api.get(f"agents/{slug}/bundles/").json()["results"] == []
-
-
-@pytest.mark.once
-def test_where_bubblewrap_cannot_start_deploying_is_refused_and_the_rest_works(launch, tmp_path):
-    (tmp_path / "bwrap").write_text("#!/bin/sh\necho 'bwrap: No permissions to create new namespace' >&2; exit 1\n")
-    (tmp_path / "bwrap").chmod(0o755)
-    tenant = launch(env={"PATH": f"{tmp_path}:/usr/bin:/bin"}).tenant()
-    build = finished(tenant, "bundle", upload(tenant, "bundle", {"agent.py": WORKER}))
-    assert build["problem"] == (
-        "Bundles need a sandbox, and none can start on this worker: bwrap: No permissions to create new namespace"
-    )
-    assert tenant.api.get("agents/bundle/").status_code == 404
-    assert answer(tenant.caller("tests.handlers.basic:echo").send("hello")) == "hello"

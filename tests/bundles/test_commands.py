@@ -1,5 +1,6 @@
 """init, deploy, logs and dev, as an author runs them."""
 
+import os
 import subprocess
 import sys
 
@@ -59,13 +60,15 @@ def test_init_deploy_and_logs(platform, tenant, project, background):
 
 
 @pytest.mark.once
-@pytest.mark.parametrize("path", ["/usr/bin:/bin", "/nowhere"], ids=["sandboxed", "without bubblewrap"])
-def test_dev_reloads_on_a_change(project, background, path):
+def test_dev_reloads_on_a_change_also_where_deploying_is_refused(project, background, tmp_path):
+    (tmp_path / "bwrap").write_text("#!/bin/sh\necho 'bwrap: No permissions' >&2; exit 1\n")
+    (tmp_path / "bwrap").chmod(0o755)
     port, source = free_port(), (project / "agent.py").read_text()
-    dev = background("dev", project, "--port", port, PATH=path)
+    dev = background("dev", project, "--port", port, PATH=f"{tmp_path}:{os.environ['PATH']}")
     caller = Caller(f"http://127.0.0.1:{port}/a2a/dev/agent")
     eventually(lambda: "Ready." in dev.log.read_text(), timeout=90)
-    assert ("Running it in this Python" in dev.log.read_text()) == (path == "/nowhere")
+    refusal = "Bundles need a sandbox, and none can start on this worker: bwrap: No permissions"
+    assert refusal in dev.log.read_text()
     assert answer(caller.send("hi")) == "You sent 1 word: hi"
     eventually(lambda: "Counted 1 words" in dev.log.read_text())
 

@@ -13,6 +13,7 @@ from django.conf import settings
 from django.test import override_settings
 
 from a2a_platform.sdk import TaskState
+from a2a_platform.sdk.host import Signal
 from agents.bundles import shelf
 from agents.bundles.sandbox import view
 from agents.bundles.sandbox.cgroup import Cgroup
@@ -115,6 +116,17 @@ async def test_a_task_survives_its_sandbox_being_killed_from_outside(sandboxes):
     sandbox_processes()[0].kill()
     sandboxes.secrets["go"] = "yes"
     assert [(await running).text] == host.result.statuses
+
+
+async def test_a_stopping_worker_gets_its_task_back_once_the_step_has_finished(sandboxes, server):
+    host = sandboxes.host()
+    running = asyncio.create_task(sandboxes.run(sandboxes.bundle(WORKER), f"steps {server.url}", host))
+    await until(lambda: len(server.calls) == 2)
+    host._listener(Signal(drain=True))
+    await asyncio.sleep(0)
+    server.gate.set()
+    assert (await running).state == TaskState.WORKING
+    assert [(entry.name, entry.state) for entry in host._journal.values()] == [("first", "done"), ("gate", "done")]
 
 
 async def test_one_warm_process_runs_many_tasks_and_stops_when_idle(sandboxes):
