@@ -6,7 +6,7 @@
 from a2a_platform.protocol import json
 from a2a_platform.sdk.host import FILE_SCHEME
 from tasks.files import links
-from tasks.lifecycle.log import ARTIFACT, Event, Snapshot
+from tasks.lifecycle.log import Event, Snapshot
 
 _REFERENCE = f'"url":"{FILE_SCHEME}'
 
@@ -20,21 +20,20 @@ def task(
 ) -> str:
     """`artifacts` forces that field in or out; by default it is there unless it is empty."""
     listed = "" if artifacts is False else snapshot.artifacts_json()
-    if _REFERENCE in listed:
-        listed = json.dumps([links.signed(artifact, expires) for artifact in json.loads(listed)])
-    return snapshot.render(history_length, "" if listed == "[]" and not artifacts else listed)
+    return _linked(snapshot.render(history_length, "" if listed == "[]" and not artifacts else listed), expires)
 
 
 def event(item: Event, ids: str, expires: int | None = None) -> str:
     """As a StreamResponse; `ids` comes from `log.address`."""
-    if item.kind == ARTIFACT and _REFERENCE in item.body:
-        update = json.loads(item.body)
-        item = item._replace(body=json.dumps({**update, "artifact": links.signed(update["artifact"], expires)}))
-    return item.response(ids)
+    return _linked(item.response(ids), expires)
 
 
 def reply(snapshot: Snapshot) -> str:
     """The bare Message of a task that was never announced."""
     message = json.loads(snapshot.status_message())
     del message["taskId"]
-    return json.dumps(message)
+    return _linked(json.dumps(message), None)
+
+
+def _linked(document: str, expires: int | None) -> str:
+    return json.dumps(links.signed_within(json.loads(document), expires)) if _REFERENCE in document else document

@@ -11,6 +11,8 @@ from a2a_platform.sdk.host import FILE_SCHEME
 
 LIFE_SECONDS = 3600
 
+_HOLDERS = {"task", "statusUpdate", "artifactUpdate", "status", "message", "history", "artifact", "artifacts"}
+
 
 def _signer() -> Signer:
     return Signer(salt="tasks.files", sep=".")
@@ -21,7 +23,7 @@ def file_id(reference: str) -> str:
 
 
 def signed(artifact: dict[str, Any], expires: int | None = None) -> dict[str, Any]:
-    """The artifact, with links in place of its parts' references."""
+    """The artifact or message, with links in place of its parts' references."""
     parts = []
     for part in artifact["parts"]:
         if part.get("url", "").startswith(FILE_SCHEME):
@@ -29,6 +31,15 @@ def signed(artifact: dict[str, Any], expires: int | None = None) -> dict[str, An
             part = {**part, "url": f"{settings.A2A_PUBLIC_URL}/files/{token}"}
         parts.append(part)
     return {**artifact, "parts": parts}
+
+
+def signed_within(wire: Any, expires: int | None = None) -> Any:
+    """A task, message or stream response, with links in each of its artifacts and messages."""
+    if isinstance(wire, list):
+        return [signed_within(item, expires) for item in wire]
+    if "parts" in wire:
+        return signed(wire, expires)
+    return {name: signed_within(item, expires) if name in _HOLDERS else item for name, item in wire.items()}
 
 
 def opened(token: str) -> str | None:
