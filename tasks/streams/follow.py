@@ -87,7 +87,7 @@ async def is_bare_reply(watch: Watch, snapshot: Snapshot) -> bool:
 
 async def frames(watch: Watch, first: Frame, ids: str) -> AsyncIterator[list[Frame]]:
     """The Task, then each later event once and in order. An empty list asks for a heartbeat."""
-    seq, frame, leave = first.seq or 0, first, 0.0
+    seq, frame, leave = first.seq or 0, first, time.monotonic() + _LINGER_SECONDS
     yield [first]
     del first
     while not frame.last:
@@ -100,9 +100,10 @@ async def frames(watch: Watch, first: Frame, ids: str) -> AsyncIterator[list[Fra
             closes = event.kind in TERMINAL or (event.kind == TaskState.INPUT_REQUIRED and seq == watch.head)
             frame = Frame(seq, rendering.event(event, ids), closes)
             batch.append(frame)
+        moving = bool(batch)
         yield batch
         # A stream that is still moving gets a moment to finish here.
-        if shutdown.stopping.is_set() and not frame.last and not (batch and time.monotonic() < leave):
+        if shutdown.stopping.is_set() and not frame.last and not (moving and time.monotonic() < leave):
             raise Unavailable("This server is restarting. Subscribe again, with Last-Event-ID.")
 
 

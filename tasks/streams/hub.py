@@ -81,13 +81,13 @@ class Watch:
         if recent and recent[0].seq <= seq + 1 <= recent[-1].seq:
             return recent[seq + 1 - recent[0].seq :]
         try:
-            events, head = await _read((self.task_id, seq))
+            events, head, announced = await _read((self.task_id, seq))
         except OUTAGES:
             await asyncio.sleep(0.5)
             return []
         if not events:
             raise TaskNotFound
-        self.learn(head, False)
+        self.learn(head, announced)
         return events
 
 
@@ -101,14 +101,15 @@ def _read_heads(task_ids: list[str]) -> dict[str, tuple[int, bool]]:
     return {task_id: (head, bool(announced)) for task_id, head, announced in sql.fetch(query, ids=task_ids)}
 
 
-def _read_pages(wanted: list[tuple[str, int]]) -> list[tuple[list[Event], int]]:
+def _read_pages(wanted: list[tuple[str, int]]) -> list[tuple[list[Event], int, bool]]:
     """Followers at the same place share one read."""
-    heads = {task_id: head for task_id, (head, _) in _read_heads([task_id for task_id, _ in wanted]).items()}
-    pages = {(task_id, seq): log.read_page(task_id, seq, heads.get(task_id, 0)) for task_id, seq in set(wanted)}
-    return [(pages[place], heads.get(place[0], 0)) for place in wanted]
+    ids = [task_id for task_id, _ in wanted]
+    heads = dict.fromkeys(ids, (0, False)) | _read_heads(ids)
+    pages = {(task_id, seq): log.read_page(task_id, seq, heads[task_id][0]) for task_id, seq in set(wanted)}
+    return [(pages[place], *heads[place[0]]) for place in wanted]
 
 
-_read: Batcher[tuple[str, int], tuple[list[Event], int]] = Batcher.in_thread(sql.hot(_read_pages))
+_read: Batcher[tuple[str, int], tuple[list[Event], int, bool]] = Batcher.in_thread(sql.hot(_read_pages))
 _heads: Batcher[list[str], Any] = Batcher.in_thread(sql.hot(lambda lists: list(map(_read_heads, lists))))
 
 _watches: dict[str, Watch] = {}
