@@ -49,10 +49,10 @@ class Access:
     def check(self, task: Draft | Stored | None, *, reads: bool = False) -> None:
         """The one test of ownership. Another's task looks exactly like one that does not exist."""
         caller = self.caller
-        if task and task.agent_id == self.agent.id and task.announced:
-            if task.owner == caller.owner or (reads and caller.reads_users and task.client_id == caller.client_pk):
-                return
-        raise TaskNotFound
+        if not (task and task.agent_id == self.agent.id and task.announced):
+            raise TaskNotFound
+        if not (task.owner == caller.owner or (reads and caller.reads_users and task.client_id == caller.client_pk)):
+            raise TaskNotFound
 
     async def read(self, task_id: str, as_of: int | None = None) -> Stored:
         stored = await reading.read(reading.Wanted(task_id, as_of))

@@ -73,7 +73,7 @@ def test_a_caller_cannot_have_a_link_made_for_anothers_file(tenant):
 def test_a_long_artifact_passes_through_in_bounded_memory(platform, tenant, how):
     def peak():
         servers = psutil.Process(platform.webs[0].pid).children()
-        return [int(open(f"/proc/{p.pid}/status").read().split("VmHWM:")[1].split()[0]) * 1024 for p in servers]  # noqa: SIM115
+        return [int(open(f"/proc/{p.pid}/status").read().split("VmHWM:")[1].split()[0]) * 1024 for p in servers]
 
     before, size, times = peak(), 300_000, 500
     task = durable(tenant, "large").task(order(how, size, times=times))

@@ -117,8 +117,31 @@ def test_rest_answers_in_the_media_type_that_the_client_used(echo, headers, answ
 
 
 NAMES = st.sampled_from(
-    "message messageId role parts text raw url data metadata contextId taskId id configuration historyLength tenant "
-    "pageSize pageToken status statusTimestampAfter returnImmediately referenceTaskIds extensions mediaType".split()
+    [
+        "message",
+        "messageId",
+        "role",
+        "parts",
+        "text",
+        "raw",
+        "url",
+        "data",
+        "metadata",
+        "contextId",
+        "taskId",
+        "id",
+        "configuration",
+        "historyLength",
+        "tenant",
+        "pageSize",
+        "pageToken",
+        "status",
+        "statusTimestampAfter",
+        "returnImmediately",
+        "referenceTaskIds",
+        "extensions",
+        "mediaType",
+    ]
 )
 ATOMS = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text()
 VALUES = st.recursive(ATOMS, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(NAMES, inner), max_leaves=6)

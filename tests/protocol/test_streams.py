@@ -113,7 +113,7 @@ def test_a_quiet_connection_carries_heartbeats(tenant):
 
     with ThreadPoolExecutor(2) as pool:
         blocking, streamed = pool.map(read, ["message:send", "message:stream"])
-    assert blocking.startswith(b' {"task"') or blocking.startswith(b'  {"task"')
+    assert blocking.startswith((b' {"task"', b'  {"task"'))
     assert b"\n:\nid: " in streamed and b":\n\n" not in streamed
 
 
