@@ -8,7 +8,8 @@ from contextlib import suppress
 from functools import cache, reduce
 from typing import Any
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic_core import PydanticCustomError
 
 _TAG = "$type"
 _COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
@@ -105,11 +106,24 @@ def encode_error(error: Exception) -> dict[str, Any]:
     except TypeError:
         arguments = [str(error)]
     classes = [_name(kind) for kind in type(error).__mro__ if issubclass(kind, Exception)]
-    return {"classes": classes, "text": str(error), "arguments": arguments, "attributes": attributes}
+    stored = {"classes": classes, "text": str(error), "arguments": arguments, "attributes": attributes}
+    # These two cannot be made again from their arguments.
+    if isinstance(error, ExceptionGroup):
+        stored["group"] = [error.message, [encode_error(member) for member in error.exceptions]]
+    elif isinstance(error, ValidationError):
+        stored["invalid"] = [error.title, [[item["type"], item["msg"], list(item["loc"])] for item in error.errors()]]
+    return stored
 
 
 def decode_error(stored: dict[str, Any]) -> Exception:
     """An exception that the same `except` clauses catch, with its text and whichever attributes could be stored."""
+    if "group" in stored:
+        message, causes = stored["group"]
+        return ExceptionGroup(message, [decode_error(cause) for cause in causes])
+    if "invalid" in stored:
+        title, items = stored["invalid"]
+        lines: Any = [{"type": PydanticCustomError(*item[:2]), "loc": tuple(item[2]), "input": None} for item in items]
+        return ValidationError.from_exception_data(title, lines)
     for name in stored["classes"]:
         with suppress(Exception):
             kind = _find(name)
