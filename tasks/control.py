@@ -10,9 +10,12 @@ from a2a_platform.protocol import json
 from a2a_platform.protocol.errors import UnsupportedOperation
 from a2a_platform.protocol.ids import new_id
 from a2a_platform.protocol.types import Message, TaskState
+from a2a_platform.sdk.host import WAITS, Entry
+from a2a_platform.sdk.journal import following
+from a2a_platform.sdk.waits import WAIT_PARTS
 from agents import directory
 from agents.models import Agent
-from tasks import intake
+from tasks import family, intake
 from tasks.files import storage
 from tasks.lifecycle import funnel, journal, log
 from tasks.lifecycle.draft import Draft
@@ -46,10 +49,7 @@ def rerun(task: Task) -> str:
     # A run reads the journal only if the task has changed hands before.
     new.draft = replace(new.draft, announced=True, fence=1)
     (entries,) = journal.read_all([task.id])
-    unsuccessful = {entry.key for entry in entries if entry.kind == "call" and not _completed(entry.value)}
-    kept = [
-        entry for entry in entries if entry.state in ("done", "expired", "abandoned") and entry.key not in unsuccessful
-    ]
+    kept = _worth_keeping(entries)
     updates = [event.body for event in log.read(task.id, 1, task.head) if event.kind == log.ARTIFACT]
 
     def inherit(draft: Draft) -> None:
@@ -67,8 +67,25 @@ def rerun(task: Task) -> str:
     return new.draft.id
 
 
-def _completed(child: object) -> bool:
-    return isinstance(child, dict) and child["status"]["state"] == TaskState.COMPLETED
+def _worth_keeping(entries: list[Entry]) -> list[Entry]:
+    """What went wrong gets a new chance, unless the handler coped with it and went on to a later wait."""
+    children = [entry.value for entry in entries if entry.kind == "call" and entry.state == "done"]
+    completed = {child["id"] for child in children if child["status"]["state"] == TaskState.COMPLETED}
+
+    def succeeded(entry: Entry) -> bool:
+        if entry.kind == "call":
+            return entry.state == "done" and entry.value["id"] in completed
+        return entry.state == ("expired" if entry.kind == "sleep" else "done")
+
+    def with_their_parts(keys: set[str]) -> set[str]:
+        return keys | {following(key, label) for key in keys for label in WAIT_PARTS}
+
+    wrong = with_their_parts({entry.key for entry in entries if not succeeded(entry)})
+    coped = max((entry.started for entry in entries if entry.kind in WAITS and entry.key not in wrong), default=0)
+    again = with_their_parts(
+        {entry.key for entry in entries if not succeeded(entry) and not (entry.ended and entry.ended <= coped)}
+    )
+    return [entry for entry in entries if entry.key not in again]
 
 
 def purge(tasks: QuerySet[Task]) -> int:
@@ -80,6 +97,7 @@ def purge(tasks: QuerySet[Task]) -> int:
         with transaction.atomic():
             # Locked first, or a commit could add rows between the deletion of the task's records and its own.
             list(Task.objects.filter(id__in=ids).order_by("id").select_for_update().values_list("id"))
+            family.forget(ids)
             meter.settle(ids)
             Task.objects.filter(id__in=ids).only("id").delete()
         for context in Context.objects.filter(id__in={Context.key(*row[1:]) for row in rows}).defer("memory"):

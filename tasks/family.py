@@ -6,13 +6,15 @@ a second step that any worker can take, and take again.
 
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import UTC
 from functools import partial
 from typing import Any
 
 from a2a_platform.protocol import json
+from a2a_platform.protocol.base import format_timestamp
 from a2a_platform.protocol.errors import A2AError
 from a2a_platform.protocol.ids import derived_id
-from a2a_platform.protocol.types import INTERRUPTED, TERMINAL, Message, TaskState
+from a2a_platform.protocol.types import INTERRUPTED, TERMINAL, Message, Role, TaskState
 from a2a_platform.sdk.host import Refused
 from a2a_platform.tenants import callers
 from a2a_platform.tenants.callers import Caller
@@ -31,7 +33,7 @@ _AT_ONCE = 200
 async def prepare(parent: Draft, request: dict[str, Any], key: str, slug: str, message: Message) -> Callable[..., None]:
     """The change to the parent that starts or answers its child. Both are safe to repeat."""
     if message.task_id:
-        return partial(_answer_child, key, message)
+        return partial(_change_child, _follow if message.role == Role.AGENT else _answer, key, message)
     if parent.depth >= MAX_DEPTH:
         raise Refused(f"Calls may nest {MAX_DEPTH} deep.")
     agent = await directory.find(request["tenant"], slug)
@@ -80,19 +82,43 @@ def _start_child(child: funnel.NewTask, parent: Draft) -> None:
     funnel.create_many([child])
 
 
-def _answer_child(key: str, message: Message, parent: Draft) -> None:
-    def answer(child: Draft) -> None:
+def _change_child(change: Callable[[str, Message, Draft], None], key: str, message: Message, parent: Draft) -> None:
+    def checked(child: Draft) -> None:
         if child.parent_id != parent.id:
             raise Refused("That task is not this task's child.")
-        if child.question and (question := journal.question_for(child, message)):
-            journal.answer(child, question, message)
-        # If it has moved on without this answer, the parent hears how it stands.
-        child.parent_key, child.owes_family = key, child.finished or bool(child.question)
+        if journal.open_wait(parent, key):
+            change(key, message, child)
 
     try:
-        funnel.locked(message.task_id, answer)
+        funnel.locked(message.task_id, checked)
     except A2AError as refusal:
         raise Refused(refusal.message) from None
+
+
+def _follow(key: str, seen: Message, child: Draft) -> None:
+    """If the child has moved on already, the parent hears how it stands."""
+    asks_anew = bool(child.question) and format_timestamp(child.status_at.astimezone(UTC)) != seen.data
+    child.parent_key, child.owes_family = key, child.finished or asks_anew
+
+
+def _answer(_: str, message: Message, child: Draft) -> None:
+    """A question that the parent has yet to hear of is not the one that was answered."""
+    if child.question and not child.owes_family and (question := journal.question_for(child, message)):
+        journal.answer(child, question, message)
+
+
+def forget(task_ids: list[str]) -> None:
+    """For tasks that are being deleted, and so will never tell their parents or stop their children."""
+    waited_for = Task.objects.filter(id__in=task_ids, parent__isnull=False).values_list("parent_id", "parent_key")
+    gone = json.dumps("The child task was deleted.")
+    changes = [(parent_id, partial(_tell_parent, key, gone, state="failed")) for parent_id, key in waited_for]
+    if everyone := [*changes, *_stop_children(task_ids)]:
+        funnel.locked_many(everyone)
+
+
+def _stop_children(parent_ids: list[str]) -> list[tuple[str, funnel.Change[Any]]]:
+    orphans = Task.objects.filter(parent_id__in=parent_ids).exclude(state__in=TERMINAL).values_list("id", flat=True)
+    return [(child_id, lambda child: child.stop(TaskState.CANCELED)) for child_id in orphans]
 
 
 def catch_up() -> bool:
@@ -113,16 +139,15 @@ def catch_up() -> bool:
                 changes.append((parent_id, partial(_tell_parent, key, json.dumps(task))))
             if state in TERMINAL:
                 ended.append(task_id)
-    orphans = Task.objects.filter(parent_id__in=ended).exclude(state__in=TERMINAL).values_list("id", flat=True)
-    changes += [(child_id, lambda child: child.stop(TaskState.CANCELED)) for child_id in orphans]
+    changes += _stop_children(ended)
     changes += [(task_id, partial(_paid, version)) for task_id, _, _, version in owing]
     funnel.locked_many(changes)
     return True
 
 
-def _tell_parent(key: str, child: str, parent: Draft) -> None:
+def _tell_parent(key: str, value: str, parent: Draft, state: str = "done") -> None:
     if entry := journal.open_wait(parent, key):
-        journal.settle(parent, entry, "done", child)
+        journal.settle(parent, entry, state, value)
 
 
 def _paid(version: int, task: Draft) -> None:

@@ -12,7 +12,7 @@ class Ending(Exception):
 
     def __init__(self, reason: Any = "") -> None:
         super().__init__(reason)
-        self.reason = reason
+        self.reason = str(reason) if isinstance(reason, BaseException) else reason
 
 
 class Rejected(Ending):

@@ -12,7 +12,7 @@ from a2a_platform.sdk.errors import Ending
 from a2a_platform.sdk.host import End, Hold, Host, Invocation, Log, Op, Output, Park, Refused
 from a2a_platform.sdk.journal import Scope, current_scope, digest
 from a2a_platform.sdk.run import Run
-from a2a_platform.sdk.state import RunState
+from a2a_platform.sdk.state import TURNS, RunState
 
 # A wait this short is cheaper to sit out than to replay for.
 _SHORT_WAIT_SECONDS = 1.0
@@ -20,6 +20,8 @@ _SHORT_WAIT_SECONDS = 1.0
 _STILL_SECONDS = 0.05
 # How long a handler that is in no step may run on once its host wants the task back.
 _DRAIN_SECONDS = 1.0
+# How long a cancelled task's replay may spend outside steps on the way to its clean-up.
+_CLEAN_UP_SECONDS = 300.0
 _RESULT_ID = digest("result")
 
 
@@ -74,8 +76,15 @@ async def _main(handler: Handler, state: RunState) -> list[Op]:
         while isinstance(error, BaseExceptionGroup) and len(error.exceptions) == 1:
             error = error.exceptions[0]
         if isinstance(error, Ending):
-            return [End(error.state, to_message(error.reason or None))]  # type: ignore[arg-type]
+            return _ending(error)
         return [] if state.stopped else failure(error)
+
+
+def _ending(ending: Ending) -> list[Op]:
+    try:
+        return [End(ending.state, to_message(ending.reason or None))]  # type: ignore[arg-type]
+    except Exception as error:
+        return failure(error)
 
 
 async def _watch(state: RunState, main: asyncio.Task[list[Op]]) -> list[Op]:
@@ -102,7 +111,7 @@ async def _watch(state: RunState, main: asyncio.Task[list[Op]]) -> list[Op]:
             patience = _DRAIN_SECONDS
         elif waits and not _any_short(state, waits):
             if state.journal.unreached_waits:
-                await state.catch_up(state.journal.unreached_waits)
+                await state.catch_up(lambda: state.journal.unreached_waits)
                 if not state.changed.is_set() and not state.working:
                     state.mismatch = state.skipped_wait()
                     state.changed.set()
@@ -112,13 +121,18 @@ async def _watch(state: RunState, main: asyncio.Task[list[Op]]) -> list[Op]:
 
 
 async def _changes(state: RunState, patience: float | None) -> bool:
+    visits = state.journal.visits
     try:
         if patience is None:
             await state.changed.wait()
         else:
             await asyncio.wait_for(state.changed.wait(), patience)
     except TimeoutError:
-        return False
+        # On a busy loop the time can pass without the handler having had its turns.
+        for _ in range(TURNS):
+            await asyncio.sleep(0)
+        if visits == state.journal.visits and not state.changed.is_set():
+            return False
     state.changed.clear()
     # A wait that has just settled has woken the handler, which gets its turn before we judge it idle.
     if state.waiting:
@@ -134,9 +148,11 @@ def _any_short(state: RunState, waits: list[str]) -> bool:
 async def _clean_up(state: RunState, main: asyncio.Task[Any]) -> list[Op]:
     """Replays as far as the journal goes, which registers the clean-up again, and then runs that."""
     journal = state.journal
-    await state.catch_up(journal.unreached)
+    owed = {key for key in journal.unreached if journal.entries[key].kind == "cleanup"}
+    await state.catch_up(lambda: owed & journal.unreached and not (main.done() or state.waiting), _CLEAN_UP_SECONDS)
+    await state.catch_up(lambda: journal.unreached)
     _stop(state, main)
-    if any(journal.entries[key].kind == "cleanup" for key in journal.unreached):
+    if owed & journal.unreached:
         return [Hold("The code no longer registers the clean-up that this cancelled task is owed.")]
 
     async def run_all() -> None:

@@ -21,6 +21,11 @@ def digest(text: str) -> str:
     return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=12).hexdigest()
 
 
+def following(key: str, label: str) -> str:
+    """The key of an entry that belongs to another."""
+    return digest(f"{key}\n{label}")
+
+
 @dataclass(slots=True)
 class Scope:
     """The handler's top level, or one attempt at a step."""
@@ -53,7 +58,7 @@ class Place:
 
     def then(self, label: str, kind: Kind) -> "Place":
         """A place that follows from this one, for a call that takes several entries."""
-        return Place(self.scope, digest(f"{self.key}\n{label}"), kind, self.name)
+        return Place(self.scope, following(self.key, label), kind, self.name)
 
 
 class Journal:
@@ -64,6 +69,10 @@ class Journal:
         self.unreached_waits = {entry.key for entry in entries if entry.kind in WAITS and entry.state != "abandoned"}
         # Whether the handler has used more than one asyncio task.
         self.concurrent = False
+        # Rises as long as the handler gets on, also through a replay that writes nothing.
+        self.visits = 0
+        waits = (self.entries[key] for key in self.unreached_waits)
+        self._latest_first = sorted(((entry.started, entry.key) for entry in waits), reverse=True)
 
     def scope(self) -> Scope:
         scope = current_scope.get()
@@ -87,6 +96,17 @@ class Journal:
 
     def find(self, place: Place) -> Entry | None:
         self.note_task(place.scope)
+        self.visits += 1
         self.unreached.discard(place.key)
         self.unreached_waits.discard(place.key)
         return self.entries.get(place.key)
+
+    def is_ahead(self, entry: Entry) -> bool:
+        """Whether the replay has yet to reach a wait that had begun by the time that this entry ended."""
+        waits = self._latest_first
+        while waits and waits[-1][1] not in self.unreached_waits:
+            waits.pop()
+        return bool(waits and entry.ended and waits[-1][0] < entry.ended)
+
+    def forget_order(self) -> None:
+        self._latest_first.clear()

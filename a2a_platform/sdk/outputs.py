@@ -51,7 +51,8 @@ async def emit(state: RunState, place: Place, op: Op, size: int = 0) -> None:
     state.put(place.scope, op, size)
     mark(state, place)
     if state.outbox.full:
-        await state.outbox.flushed()
+        with state.busy():
+            await state.outbox.flushed()
 
 
 async def status(state: RunState, place: Place, message: Message | None) -> None:

@@ -140,7 +140,8 @@ class Run:
 
     async def secret(self, name: str) -> str:
         """One of the agent's secrets. It is read afresh and never journalled."""
-        value: str | None = await self._state.host.request("secret", {"name": name})
+        with self._state.busy():
+            value: str | None = await self._state.host.request("secret", {"name": name})
         if value is None:
             raise KeyError(f"This agent has no secret named {name!r}.")
         return value
@@ -153,7 +154,11 @@ class Run:
         if not (part.url or "").startswith(FILE_SCHEME):
             raise ValueError("run.read takes a raw part, or a file that the platform stored.")
         offset = 0
-        while piece := await self._state.host.read_file(part.url or "", offset):
+        while True:
+            with self._state.busy():
+                piece = await self._state.host.read_file(part.url or "", offset)
+            if not piece:
+                return
             offset += len(piece)
             yield piece
 

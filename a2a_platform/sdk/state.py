@@ -1,16 +1,20 @@
 """What the parts of one run share: its journal, its outbox, and what it is doing now."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn
 
-from a2a_platform.sdk.host import Host, Invocation, Op, Signal
+from a2a_platform.sdk.host import Entry, Host, Invocation, Op, Signal
 from a2a_platform.sdk.journal import Journal, Scope
 from a2a_platform.sdk.outbox import Outbox
 
 # How long a replay may take to reach the journal's waits once it seems to have nothing else to do.
 _CATCH_UP_SECONDS = 2.0
+_ORDER_SECONDS = 0.25
+# Turns of the loop that let an outcome pass up through nested tasks and gathers.
+TURNS = 20
 
 
 class RunState:
@@ -29,9 +33,9 @@ class RunState:
         self.at_frontier = False
         self.mismatch = ""
         self.commit_error: Exception | None = None
-        host.listen(self._hear)
+        host.listen(self.hear)
 
-    def _hear(self, signal: Signal) -> None:
+    def hear(self, signal: Signal) -> None:
         for entry in signal.settled:
             self.journal.entries[entry.key] = entry
             waiter = self.waiting.pop(entry.key, None)
@@ -89,11 +93,25 @@ class RunState:
         await asyncio.shield(never)
         raise asyncio.CancelledError
 
-    async def catch_up(self, unreached: set[str]) -> None:
-        """Give the handler's other asyncio tasks a moment to replay as far as the journal goes."""
-        deadline = asyncio.get_running_loop().time() + _CATCH_UP_SECONDS
-        while unreached and asyncio.get_running_loop().time() < deadline:
-            await asyncio.sleep(0.002)
+    async def catch_up(self, behind: Callable[[], object], seconds: float = 0) -> None:
+        """Let the handler's other asyncio tasks replay, until they have caught up or got no further for a while."""
+        visits, turns, deadline = -1, 0, 0.0
+        while behind():
+            if visits != self.journal.visits:
+                visits, turns, deadline = self.journal.visits, 0, time.monotonic() + (seconds or _CATCH_UP_SECONDS)
+            elif turns > TURNS and time.monotonic() > deadline:
+                return
+            turns += 1
+            await asyncio.sleep(0.002 if turns > TURNS else 0)
+
+    async def keep_order(self, entry: Entry) -> None:
+        """An outcome that came back sooner than it first did could cancel another asyncio task short of its waits."""
+        journal = self.journal
+        if journal.is_ahead(entry):
+            await self.catch_up(lambda: journal.is_ahead(entry), _ORDER_SECONDS)
+            if journal.is_ahead(entry):
+                # The code has changed, or the nodes' clocks disagree.
+                journal.forget_order()
 
     def skipped_wait(self) -> str:
         """Why going on would throw away a question, an answer or a timer; empty if it would not."""

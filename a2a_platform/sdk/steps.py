@@ -86,6 +86,8 @@ async def perform(state: RunState, place: Place, work: Callable[[], Any], policy
         with state.busy():
             await state.outbox.flushed()
             entry, cause = await _attempts(state, place, work, policy, entry)
+    elif not entry.parent:
+        await state.keep_order(entry)
     # Both outcomes pass through the journal's encoding, so that the first run behaves as a replay will.
     if entry.state == "failed":
         raise codec.decode_error(entry.value) from cause

@@ -151,7 +151,7 @@ class MemoryHost:
             return True
         for entry in waiting:
             script = self._scripts["callbacks" if entry.kind == "callback" else "answers"]
-            answer = NO_ANSWER if entry.kind == "sleep" else next(script, NO_ANSWER)
+            answer = NO_ANSWER if entry.kind in ("sleep", "call") else next(script, NO_ANSWER)
             if answer is CANCEL:
                 self.result.state, self.result.message = TaskState.CANCELED, None
                 return any(entry.kind == "cleanup" for entry in self._journal.values())
@@ -247,6 +247,8 @@ class MemoryHost:
 
     async def _call(self, key: str, agent: str, message: Message) -> None:
         """The child takes its answers from the same script, since its questions would reach the same caller."""
+        if message.task_id:
+            return
         if agent not in self._scenario.agents:
             raise Refused(f"There is no agent {agent!r}.")
         child = MemoryHost(replace(self._scenario, memory={}, task_id=derived_id(self._scenario.task_id, key)))

@@ -11,16 +11,19 @@ from typing import Any
 
 from a2a_platform.protocol import json
 from a2a_platform.protocol.ids import derived_id
-from a2a_platform.protocol.types import Message, Part, Role, Task, TaskState
+from a2a_platform.protocol.types import INTERRUPTED, Message, Part, Role, Task, TaskState
 from a2a_platform.sdk.content import to_message
 from a2a_platform.sdk.errors import CallFailed, Misuse
-from a2a_platform.sdk.host import QUESTIONS, Entry, Record, Refused, WaitKind
+from a2a_platform.sdk.host import QUESTIONS, Entry, Record, Refused, Signal, WaitKind
 from a2a_platform.sdk.journal import Place, digest
-from a2a_platform.sdk.outputs import open_stream
+from a2a_platform.sdk.outputs import mark, open_stream
 from a2a_platform.sdk.state import RunState
 from a2a_platform.sdk.steps import Policy, perform
 
 Duration = float | timedelta
+
+#: The labels of the entries that belong to a callback or to a turn of a call.
+WAIT_PARTS = ("start", "sent", "question", "answered")
 
 _LONGEST_SECONDS = 100 * 365 * 86400
 
@@ -58,11 +61,13 @@ async def _wait(
     entry = state.journal.find(place)
     if entry is None:
         await state.begin(place.scope)
-        await state.catch_up(state.journal.unreached_waits)
+        await state.catch_up(lambda: state.journal.unreached_waits)
         if reason := state.skipped_wait():
             await state.hold(reason)
     elif place.kind == "ask" and entry.check != check:
         await state.hold("The code now asks another question than the one that this task asked.")
+    else:
+        await state.keep_order(entry)
     asks = place.kind in QUESTIONS and (entry is None or entry.state == "waiting")
     if asks:
         await state.question.acquire()
@@ -80,14 +85,23 @@ async def _wait(
             state.changed.set()
             await settled
         return state.journal.entries[place.key]
-    except BaseException:
+    except BaseException as error:
         state.waiting.pop(place.key, None)
-        if entry and not state.stopped and state.journal.entries[place.key].state == "waiting":
-            state.outbox.put(Record(replace(entry, state="abandoned", ended=state.host.now())))
+        # A wait that could not be opened has lost no race: its replay fails in the same way.
+        _close(state, place, "failed" if isinstance(error, Exception) else "abandoned")
         raise
     finally:
         if asks:
             state.question.release()
+
+
+def _close(state: RunState, place: Place, outcome: Any, value: Any = None) -> None:
+    """Settle a wait from this side, if it is still open."""
+    entry = state.journal.find(place)
+    if entry and entry.state == "waiting" and not (state.stopped or state.invocation.cancelled):
+        closed = replace(entry, state=outcome, value=value, ended=state.host.now())
+        state.outbox.put(Record(closed))
+        state.hear(Signal([closed]))
 
 
 def _answer(entry: Entry) -> Message:
@@ -164,39 +178,71 @@ async def wait_for(state: RunState, place: Place, start: Callable[[str], Any], t
 async def call(state: RunState, place: Place, agent: str, content: Any) -> Task:
     """Each turn of the child is one wait. Its questions go on to our caller, and the answers back to it."""
     message = to_message(content, Role.USER)
-    child_id = ""
-    for turn in count():
-        if message is None:
-            raise TypeError("run.call needs something to send.")
-        here = place.then(f"turn {turn}", "call")
-        fields = {"message_id": derived_id(here.key), "task_id": child_id, "context_id": "", "role": Role.USER}
-        send = partial(_send, state, agent, message.model_copy(update=fields))
-        entry = await _wait(state, here, None, opened=send)
-        if entry.state == "failed":
-            raise CallFailed(entry.value)
-        child = Task.model_validate(entry.value)
-        child_id, question = child.id, child.status.message.parts if child.status.message else None
-        if child.status.state == TaskState.INPUT_REQUIRED:
-            message = await ask(state, place.then(f"ask {turn}", "ask"), question, None, None)
-        elif child.status.state == TaskState.AUTH_REQUIRED:
-            message = await require_auth(state, place.then(f"auth {turn}", "auth"), question, None)
-        else:
-            break
+    if message is None:
+        raise TypeError("run.call needs something to send.")
+    here = place.then("turn 0", "call")
+    send = partial(_send, state, here, "sent", agent, _addressed(message, here, ""))
+    child = _child(await _wait(state, here, None, opened=lambda _: send()))
+    while child.status.state in INTERRUPTED:
+        here = here.then("turn", "call")
+        child = _child(await _relay(state, here, agent, child))
     if child.status.state != TaskState.COMPLETED:
         reason = child.status.message.text if child.status.message else ""
         raise CallFailed(f"{agent} ended as {child.status.state.name}. {reason}".strip())
     return child
 
 
-async def _send(state: RunState, agent: str, message: Message, entry: Entry) -> None:
-    if entry.state != "waiting":
+def _child(entry: Entry) -> Task:
+    if entry.state == "failed":
+        raise CallFailed(entry.value)
+    return Task.model_validate(entry.value)
+
+
+def _addressed(message: Message, turn: Place, child_id: str) -> Message:
+    fields = {"message_id": derived_id(turn.key), "task_id": child_id, "context_id": "", "role": Role.USER}
+    return message.model_copy(update=fields)
+
+
+async def _relay(state: RunState, turn: Place, agent: str, child: Task) -> Entry:
+    """The child is followed while its question is open, since it may time out, or be answered in another way."""
+    asks = child.status.state == TaskState.INPUT_REQUIRED
+    place = turn.then("question", "ask" if asks else "auth")
+    question = child.status.message.parts if child.status.message else None
+    seen = Part(data=child.status.to_wire().get("timestamp"))
+    following = Message(message_id=turn.key, task_id=child.id, role=Role.AGENT, parts=[seen])
+    asking: list[asyncio.Task[None]] = []
+
+    async def pass_on() -> None:
+        answer = await (ask(state, place, question, None, None) if asks else require_auth(state, place, question, None))
+        await _send(state, turn, "answered", agent, _addressed(answer, turn, child.id))
+
+    async def follow(_: Entry) -> None:
+        await _send(state, turn, "sent", agent, following)
+        if state.journal.entries[turn.key].state == "waiting":
+            asking.append(asyncio.create_task(pass_on()))
+
+    if (earlier := state.journal.entries.get(turn.key)) and earlier.state != "waiting":
+        state.journal.find(turn.then("answered", "output"))
+        _close(state, place, "abandoned")
+    try:
+        return await _wait(state, turn, None, opened=follow)
+    finally:
+        for task in asking:
+            task.cancel()
+        _close(state, place, "abandoned")
+
+
+async def _send(state: RunState, turn: Place, label: str, agent: str, message: Message) -> None:
+    """Journalled, or each child that ends would have its parent's replay send to all the others again."""
+    sent = turn.then(label, "output")
+    if state.journal.find(sent) or state.journal.entries[turn.key].state != "waiting":
         return
     await state.begin(state.journal.top)
     with state.busy():
         await state.outbox.flushed()
         try:
-            await state.host.request("call", {"key": entry.key, "agent": agent, "message": message.to_wire()})
+            await state.host.request("call", {"key": turn.key, "agent": agent, "message": message.to_wire()})
         except Refused as refusal:
-            failed = replace(entry, state="failed", value=str(refusal), ended=state.host.now())
-            state.journal.entries[entry.key] = failed
-            state.put(state.journal.top, Record(failed))
+            _close(state, turn, "failed", str(refusal))
+        else:
+            mark(state, sent)
