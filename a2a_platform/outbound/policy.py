@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_network
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
@@ -16,6 +16,7 @@ from a2a_platform.outbound.addresses import Address, is_public, literal, normal_
 from a2a_platform.outbound.errors import Forbidden
 
 MAX_URL_LENGTH = 8192
+_URL_PUNCTUATION = "%/?:@!$&'()*+,;=[]"
 LOOPBACK: list[Address] = [IPv4Address("127.0.0.1"), IPv6Address("::1")]
 
 
@@ -143,4 +144,7 @@ def check_url(url: str, tenant: str) -> URL:
     for own_host, own_port in own_servers():
         if port == own_port and (host == own_host or {*(addresses or ())} & {*(known_addresses(own_host) or ())}):
             raise refuse_own_server(host)
-    return parsed
+    # yarl would decode escapes such as %2F, and a signature in a URL may cover its very spelling.
+    written = URL(url, encoded=True)
+    path, query = (quote(part, safe=_URL_PUNCTUATION) for part in (written.raw_path, written.raw_query_string))
+    return URL.build(scheme=parsed.scheme, authority=parsed.raw_authority, path=path, query_string=query, encoded=True)

@@ -149,3 +149,17 @@ async def test_the_egress_proxy_is_given_the_address_that_was_judged(net, site, 
     assert asked == [
         f"CONNECT {PUBLIC}:443 HTTP/1.1\r\nHost: {PUBLIC}:443\r\nProxy-Authorization: Basic bWU6cHc=\r\n\r\n"
     ]
+
+
+@pytest.mark.parametrize(
+    ("given", "sent"),
+    [
+        ("a%3Ab/%7Ec?sp=%2Frun&sig=x%2By%2fz%3D&list[]=1", "a%3Ab/%7Ec?sp=%2Frun&sig=x%2By%2fz%3D&list[]=1"),
+        ('é?q="é"&sp=%2F#part', "%C3%A9?q=%22%C3%A9%22&sp=%2F"),
+    ],
+)
+async def test_a_signed_url_arrives_as_it_was_written(local, given, sent):
+    async def echo(request):
+        return web.Response(text=request.raw_path)
+
+    assert (await outbound.fetch("GET", await local(echo) + given, tenant="acme")).body.decode() == f"/{sent}"
