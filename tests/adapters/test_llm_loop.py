@@ -6,7 +6,7 @@ import json
 import pytest
 from django.test import override_settings
 from pydantic import ValidationError
-from starlette.responses import RedirectResponse
+from starlette.responses import RedirectResponse, Response
 
 from a2a_platform.sdk import Part, TaskState
 from a2a_platform.sdk.testing import MemoryHost, Scenario, run_agent
@@ -138,6 +138,19 @@ async def test_an_image_is_fetched_only_from_a_host_that_the_tenant_named(model,
     model.plan(say("A cat."))
     await ask(model, image, imageHosts=["127.0.0.1"])
     assert f"data:image/png;base64,{base64.b64encode(b'cat').decode()}" in model.last
+
+
+async def test_a_character_that_is_split_between_chunks_is_joined(either):
+    either.plan(say("a\ud83d", "\ude00", " \ude00 \0 \ud83d"))
+    result = await ask(either)
+    assert (result.state, result.text) == (TaskState.COMPLETED, "a😀 \ufffd \0 \ufffd")
+
+
+async def test_half_a_character_in_a_tool_call_or_an_error_is_replaced(either):
+    either.plan(Say(calls=[("ask_caller", '{"question": "\ud83d?"}')]), Response(rb'"\ud83d"', 400))
+    result = await ask(either, "Hi", ["Yes"], askCaller=True)
+    assert result.questions == ["\ufffd?"]
+    assert "\ufffd" in result.logs[0]
 
 
 async def test_a_rate_limit_is_waited_out_as_the_provider_asks(either):

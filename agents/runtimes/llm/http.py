@@ -7,6 +7,7 @@ from pydantic import SecretStr
 
 from a2a_platform import outbound
 from a2a_platform.outbound.transport import httpx_client
+from agents.runtimes.llm.surrogates import mended
 
 # The libraries add headers from the operator's environment (keys, organisations, OPENAI_CUSTOM_HEADERS), and no
 # argument turns all of that off. So only those that their protocols need get through.
@@ -46,4 +47,4 @@ def report(error: BaseException, headers: Mapping[str, str]) -> str:
     text = "No answer came in time." if isinstance(cause, TimeoutError) else str(cause) or type(cause).__name__
     for value in headers.values():
         text = text.replace(value.removeprefix("Bearer "), "[credential]")
-    return text[:_MAX_REPORT]
+    return mended(text[:_MAX_REPORT])

@@ -14,6 +14,7 @@ from pydantic_ai.settings import ModelSettings
 from a2a_platform import outbound
 from agents.runtimes.llm import http
 from agents.runtimes.llm.config import Config
+from agents.runtimes.llm.surrogates import Mender, mended
 
 # The SDKs look in the environment for a key unless they are given one. The client replaces it.
 _NO_KEY = "none"
@@ -93,14 +94,19 @@ class Provider:
                     self._model, messages, model_settings=settings, model_request_parameters=parameters
                 ) as stream,
             ):
+                mender = Mender()
                 async for event in stream:
-                    if write and (text := _text_of(event)):
+                    if write and (text := mender.feed(_text_of(event))):
                         await write(text)
+                if write and (text := mender.feed("", final=True)):
+                    await write(text)
                 response = stream.get()
             if not (response.finish_reason or (response.provider_details or {}).get("finish_reason")):
                 raise exceptions.ModelConnectionError(self._config.model, "The reply broke off before its end.")
         except Exception as error:
             raise ProviderError(error, self._headers) from None
+        for part in response.parts:
+            vars(part).update({name: mended(value) for name, value in vars(part).items() if isinstance(value, str)})
         return response
 
 
