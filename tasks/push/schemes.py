@@ -133,7 +133,7 @@ class _NamedKey(WireModel):
 
 class ApiKey(Scheme):
     name = "ApiKey"
-    # Headers that steer HTTP, a proxy or a cloud's metadata service, or that are ours.
+    # Headers that steer HTTP, a proxy or a cloud's metadata service, or that are ours. Many servers read _ as -.
     _RESERVED = re.compile(
         r"host|connection|keep-alive|te|trailer|upgrade|expect|cookie|forwarded|via|user-agent|x-real-ip"
         r"|(content|transfer|accept|proxy|webhook|trace|metadata|x-forwarded|x-a2a|x-http-method).*",
@@ -145,7 +145,7 @@ class ApiKey(Scheme):
         if credentials.startswith("{"):
             named = _from_json(_NamedKey, credentials)
             header, key = named.header, named.key
-        if not re.fullmatch(r"[A-Za-z0-9_-]{1,100}", header) or self._RESERVED.fullmatch(header):
+        if not re.fullmatch(r"[A-Za-z0-9_-]{1,100}", header) or self._RESERVED.fullmatch(header.replace("_", "-")):
             raise ValueError("header: A key cannot be sent under that name")
         self._headers = {header: header_value(key)}
 

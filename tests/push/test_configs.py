@@ -129,6 +129,7 @@ def test_what_registration_refuses(asker, receiver, receivers):
                 ("HMAC", "hush"),
                 ("ApiKey", ""),
                 ("ApiKey", '{"header": "Host", "key": "hush"}'),
+                ("ApiKey", '{"header": "X_Forwarded_For", "key": "hush"}'),
                 ("OAuth2", "hush"),
                 ("OAuth2", json.dumps(grant)),
             ]
