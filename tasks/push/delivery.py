@@ -19,6 +19,7 @@ _LANE_WAIT_SECONDS = 2
 # A call starts only while the lease has room for all of it.
 _START_WITHIN = store.LEASE_SECONDS - calls.TIMEOUT_SECONDS - 1
 _SUSPENDED_SECONDS = 30
+_RESTART_AFTER_SECONDS = 24 * 3600
 
 Step = tuple[float | None, dict[str, Any] | None]
 
@@ -57,6 +58,9 @@ class Delivery:
         config = self._config
         sender = await senders.get(config.tenant_id)
         if sender is None or sender.suspended:
+            # A pause must not use up a call's days. A short one leaves `since`, and so the body's links, as they are.
+            if time.time() - config.since > _RESTART_AFTER_SECONDS:
+                config.since = int(time.time())
             return _SUSPENDED_SECONDS * random.uniform(0.5, 1.5), None
         # No task is left if it was purged just as this config was made.
         if config.task_id is None or await attempts.revoked(config):

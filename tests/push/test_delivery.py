@@ -1,4 +1,5 @@
 import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from unittest import mock
 
@@ -7,6 +8,7 @@ import pytest
 from aiohttp import web
 from django.db.models import F
 
+from a2a_platform.tenants.models import Tenant
 from tasks import control
 from tasks.files import links
 from tasks.models import Task
@@ -217,6 +219,52 @@ def test_a_revoked_client_hears_no_more(tenant, done, receivers):
     assert tenant.api.delete(f"clients/{done.client['clientId']}/").is_success
     eventually(lambda: config.filter(lease=0).update(due=0) and config.get().stopped)
     assert states(receiver.calls)[-1] == "SUBMITTED"
+
+
+def test_a_suspension_pauses_calls_and_uses_up_none_of_their_three_days(platform, tenant, done, receivers):
+    receiver = receivers(once(web.Response(status=503, headers={"Retry-After": "3600"})))
+    task = send(done, receiver.url)
+    config, row = PushConfig.objects.filter(task_id=task["id"]), Tenant.objects.filter(slug=tenant.slug)
+    eventually(lambda: attempts(tenant, task))
+    receiver.respond = lambda call: web.Response(status=503, headers={"Retry-After": "3600"})
+    row.update(suspended=True)
+
+    def is_put_off_without_a_call():
+        before = len(receiver.calls)
+        eventually(lambda: config.filter(lease=0).update(due=0, since=F("since") - 3600))
+        eventually(lambda: config.filter(lease=0, due__gt=0).exists())
+        return len(receiver.calls) == before
+
+    # Workers learn of it within 2 s.
+    eventually(is_put_off_without_a_call, interval=0.5)
+    config.update(since=F("since") - 4 * 24 * 3600)
+    assert is_put_off_without_a_call()
+
+    row.update(suspended=False)
+    receiver.respond = once(500)
+    eventually(lambda: config.filter(lease=0).update(due=0) and receiver.accepted(), interval=0.2)
+    assert states(receiver.until()) == ["SUBMITTED", "WORKING", "COMPLETED"]
+
+
+@pytest.mark.once
+def test_a_tenant_sends_one_call_again_at_a_time(platform, tenant, done, receivers):
+    receiver, other = receivers(), platform.tenant()
+    tasks = {tenant: send(done, receiver.url), other: send(other.caller("tests.handlers.push:done"), receiver.url)}
+    for owner, task in tasks.items():
+        eventually(lambda owner=owner, task=task: len(attempts(owner, task)) == 4)
+
+    def resend(owner):
+        return owner.api.post(f"webhook-attempts/{attempts(owner, tasks[owner])[0]['id']}/resend/")
+
+    receiver.respond = once(HANG)
+    with ThreadPoolExecutor() as threads:
+        held = threads.submit(resend, tenant)
+        eventually(lambda: receiver.calls[-1].status is HANG)
+        refused, allowed = resend(tenant), resend(other)
+        receiver.close()
+    assert (refused.status_code, refused.headers["retry-after"], allowed.status_code) == (429, "2", 201)
+    assert held.result().json()["outcome"] == "failed"
+    assert resend(tenant).status_code == 201
 
 
 def test_attempts_go_after_30_days_and_everything_goes_with_its_task(tenant, done, receiver):
