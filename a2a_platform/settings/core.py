@@ -8,7 +8,7 @@ import dj_database_url
 from a2a_platform.operations import data_folder
 from a2a_platform.protocol.json import MAX_BODY_BYTES
 from a2a_platform.settings.console import CONSOLE_APPS, CONSOLE_MIDDLEWARE
-from a2a_platform.settings.environment import A2A_CLUSTER, DATABASE_URL, listed
+from a2a_platform.settings.environment import A2A_CLUSTER, DATABASE_URL, REDIS_URL, listed
 from a2a_platform.settings.identity import IDENTITY_MIDDLEWARE
 
 SECRET_KEY = os.environ.get("A2A_SECRET_KEY", "").strip() or data_folder.secret_key()
@@ -77,6 +77,10 @@ TEMPLATES = [
         },
     }
 ]
+
+if REDIS_URL.startswith("rediss:"):
+    # Unlike redis-py, Celery would accept any certificate.
+    CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": "required", "ssl_check_hostname": True}
 
 if A2A_CLUSTER:
     # Every thread that uses the database belongs to a small pool, and keeps its connection.
