@@ -87,8 +87,9 @@ class Exchange:
         self._may_chunk = version == b"HTTP/1.1"
         connection.expect_within()
         connection.registerProducer(self, True)
-        admitted = self._load.free_requests > 0 or target in PROBES
-        self._held_requests = int(admitted)
+        # A probe needs no place, and takes none from a caller.
+        self._held_requests = int(target not in PROBES and self._load.free_requests > 0)
+        admitted = target in PROBES or bool(self._held_requests)
         self._load.free_requests -= self._held_requests
         self._task = connection.server.spawn(self._run(self._scope(method, version), admitted))
 

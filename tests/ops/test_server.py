@@ -178,6 +178,7 @@ def test_overload_is_a_quick_503_that_passes():
         large = b"POST /hold HTTP/1.1\r\nContent-Length: %d\r\n\r\n%b" % (2 * MIB, bytes(2 * MIB))
         held = [stack.enter_context(connect(server, large))]
         eventually(lambda: seen(server)["held"] == 1)
+        assert seen(server)["free_requests"] == 2
         assert server.http.post("/", content=bytes(2 * MIB)).status_code == 503
         assert server.http.post("/", content=b"small").status_code == 200
 

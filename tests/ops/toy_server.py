@@ -60,7 +60,7 @@ async def application(scope, receive, send):
             headers = {name.decode(): value.decode() for name, value in scope["headers"]}
             echo = {name: scope[name] for name in ("path", "client", "scheme")}
             echo |= {"headers": headers, "sha256": hashlib.sha256(body).hexdigest(), **seen}
-            echo["free_bytes"] = server.load.free_bytes
+            echo |= {"free_bytes": server.load.free_bytes, "free_requests": server.load.free_requests}
             await start()
             await write(json.dumps(echo).encode(), more=False)
 
