@@ -71,7 +71,8 @@ class Log:
 
     async def _take(self) -> list[Change]:
         changes = self.unsaved.copy()
-        self.unsaved.clear()
+        # A node's thread may be adding more.
+        del self.unsaved[: len(changes)]
         return changes
 
     async def _entry(self, changes: Any) -> list[Change]:
