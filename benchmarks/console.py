@@ -56,7 +56,7 @@ def _seed(ours: Installation) -> None:
         FROM generate_series(1, {TASKS}) AS n
         JOIN (SELECT *, row_number() OVER () - 1 AS turn FROM tasks_task) AS sample ON turn = n / 5 % {AGENTS}
     """)
-    ours.sql("DELETE FROM usage_progress; INSERT INTO usage_progress (id, until, turn) VALUES (1, now(), 0)")
+    ours.sql("DELETE FROM usage_progress; INSERT INTO usage_progress (id, until) VALUES (1, now())")
     for statement in (_USAGE, _ATTEMPTS, "VACUUM ANALYZE"):
         ours.sql(statement)
 

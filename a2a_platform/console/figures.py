@@ -32,9 +32,11 @@ _ENDINGS = {name: TaskState[name.upper()] for name in ("completed", "failed", "r
 _LATENCY_EDGES = (0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 120, 7200)
 
 
-def sums() -> dict[str, Sum]:
-    """Named apart from the columns, as Django requires."""
-    return {f"n_{name}": Sum(name) for name in meter.COUNTS}
+def summed(usage: QuerySet[Usage], *by: str) -> Any:
+    """Rows with the most tasks first. A sum is named `n_…`, since Django keeps the column's own name."""
+    sums = {f"n_{name}": Sum(name) for name in meter.COUNTS}
+    groups: Any = usage.values(*by)
+    return groups.annotate(**sums).order_by("-n_tasks", *by)
 
 
 def counted(rows: QuerySet) -> str:
@@ -54,7 +56,7 @@ def _label(day: date) -> str:
 def volume(usage: QuerySet[Usage]) -> dict[str, Any]:
     days = _days()
     by_day: dict[date, Counter[str]] = {day: Counter() for day in days}
-    for row in usage.filter(day__range=(days[0], days[-1])).values("day").annotate(**sums()):
+    for row in summed(usage.filter(day__range=(days[0], days[-1])), "day"):
         ended = {name: row[f"n_{name}"] for name in _ENDINGS}
         by_day[row["day"]].update(ended, unfinished=row["n_tasks"] - sum(ended.values()))
     series = [Series(name, *wording.STATES[state]) for name, state in _ENDINGS.items()]
@@ -133,13 +135,12 @@ def quotas(tenant: Tenant) -> list[dict[str, Any]]:
 def installation() -> dict[str, Any]:
     oldest = Task.objects.filter(run_state=RunState.READY).aggregate(since=Min("wake_at"))["since"]
     recent = Usage.objects.filter(day__gte=_days()[0], tenant__deleted_at=None)
-    busiest = recent.values("tenant__slug").annotate(**sums())
     return {
         "workers": list(Lease.objects.filter(expires_at__gt=Now()).order_by("host", "pid")),
         "queue_age": timezone.now() - oldest if oldest else None,
         "unfinished": {
             state.value: counted(Task.objects.filter(run_state=state)) for state in RunState if state != RunState.DONE
         },
-        "busiest": busiest.order_by("-n_tasks")[:10],
+        "busiest": summed(recent, "tenant__slug")[:10],
         "volume": volume(Usage.objects.all()),
     }

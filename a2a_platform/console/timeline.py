@@ -12,6 +12,7 @@ from pydantic_core import from_json
 from a2a_platform.console import charts, wording
 from a2a_platform.protocol import json
 from a2a_platform.protocol.base import Struct
+from a2a_platform.protocol.types import TaskState
 from a2a_platform.sdk.host import QUESTIONS, WAITS
 from tasks.lifecycle.log import ARTIFACT
 from tasks.models import RunState
@@ -112,6 +113,9 @@ class Timeline(Detail):
             if inbound:
                 found.append(Moment(at, "message", "accent", self._hide(json.loads(inbound))))
             status = self._hide(json.loads(body))
+            if before is None and state == TaskState.WORKING and "message" not in status and self.steps:
+                # It commits with the first step's result, but the work began when that step did.
+                at = max(min(at, _at(self.steps[0]["started"])), task.created_at)
             if state != before or "message" in status:
                 found.append(Moment(at, "status", wording.STATES[state][1], status))
             before = state

@@ -107,7 +107,7 @@ class Form(forms.Form):
     def error_id(self) -> str:
         return f"{self.add_prefix('form')}_error"
 
-    def problems(self) -> dict[str, list[str]]:
+    def problems(self) -> dict[str, list[Any]]:
         """By the id of the element that shows them."""
         found = {f"{field.auto_id}_error": list(field.errors) for field in self.visible_fields()}
         found[self.error_id] = list(self.non_field_errors())

@@ -35,7 +35,7 @@ class SkillForm(Form):
 
 class ExtensionForm(Form):
     uri = Text("URI", required=True, widget=hinted("https://example.com/ext/v1"))
-    description = Text(_("Description"))
+    description = Text(_("Description"), widget=area(2))
     params = Json(_("Parameters"), _("A JSON object."), rows=2)
     required = flag(_("Refuse callers that do not activate it"))
 
@@ -96,7 +96,7 @@ class CardForm(Form):
         """As the registry takes them."""
         said = self.document()
         del said["revision"]
-        security = {name: said.pop(name) for name in ("access", "allowedOrigins") if name in said}
+        security: dict[str, Any] = {name: said.pop(name) for name in ("access", "allowedOrigins") if name in said}
         provider = {name: said.pop(f"provider_{name}") for name in ("organization", "url")}
         extensions = [_filled(extension) for extension in said.pop("extensions")]
         said |= {"provider": provider if any(provider.values()) else None, "skills": list(map(_filled, said["skills"]))}

@@ -164,10 +164,8 @@ class McpServerForm(WithHeaders):
 
 class AgentToolForm(Form):
     agent = Text(_("The agent's slug"), required=True)
-    description = Text(_("When the model should use it"), required=True)
+    description = Text(_("When the model should use it"), required=True, widget=area(2))
     approval = flag(_APPROVAL)
-
-    halves = "agent description"
 
 
 class LlmForm(AgentForm):

@@ -43,9 +43,7 @@ def resend_webhook(visit: TenantVisit, pk: int) -> HttpResponse:
 @site.tenant_page("usage/")
 def usage(visit: TenantVisit) -> HttpResponse:
     recent = visit.tenant.usage.filter(day__gt=timezone.now().date() - timedelta(days=_USAGE_DAYS))
-    page = visit.page(
-        recent.values("agent", "client_id").annotate(**figures.sums()).order_by("-n_tasks", "agent", "client_id")
-    )
+    page = visit.page(figures.summed(recent, "agent", "client_id"))
     clients = visit.tenant.clients.filter(client_id__in=[row["client_id"] for row in page.rows])
     names = dict(clients.values_list("client_id", "name"))
     for row in page.rows:

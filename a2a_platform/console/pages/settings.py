@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from copy import copy
+from typing import Any
 
 from django.contrib import messages
 from django.http import HttpResponse, HttpResponseBase
@@ -20,7 +21,7 @@ from tasks.push import settings as webhook_settings
 from tasks.usage import export
 
 
-def _edit(visit: TenantVisit, kind: type[Form], save: Callable[..., object], **context: object) -> HttpResponse:
+def _edit(visit: TenantVisit, kind: type[Form], save: Callable[..., object], **context: Any) -> HttpResponse:
     form = kind(initial=stored(visit.tenant, kind), **visit.posted)
     if form.is_valid():
         with form.reporting():
