@@ -42,10 +42,10 @@ def insert(parameter: str, model: type[models.Model], columns: Sequence[str], wh
     return f"INSERT INTO {model._meta.db_table} ({names}) SELECT * FROM {rows(parameter, model, columns)} WHERE {where}"
 
 
-def among(parameter: str) -> str:
-    """Follows a UUID column, to match it against a parameter that is a JSON list."""
+def among(parameter: str, kind: str = "uuid") -> str:
+    """Follows a column, to match it against a parameter that is a JSON list."""
     if _POSTGRES:
-        return f"= ANY(ARRAY(SELECT json_array_elements_text(%({parameter})s::json)::uuid))"
+        return f"= ANY(ARRAY(SELECT json_array_elements_text(%({parameter})s::json)::{kind}))"
     return f"IN (SELECT value FROM json_each(%({parameter})s))"
 
 

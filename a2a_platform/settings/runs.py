@@ -3,12 +3,22 @@
 import os
 from typing import Any
 
-from a2a_platform.settings.environment import A2A_CLUSTER, A2A_DATA_DIR, REDIS_URL
+from django.core.exceptions import ImproperlyConfigured
 
-A2A_LEASE_SECONDS = float(os.environ.get("A2A_LEASE_SECONDS") or 10)
-A2A_GRACE_SECONDS = float(os.environ.get("A2A_GRACE_SECONDS") or 25)
-A2A_SILENCE_SECONDS = float(os.environ.get("A2A_SILENCE_SECONDS") or 60)
-A2A_WORKER_RUNS = int(os.environ.get("A2A_WORKER_RUNS") or 2000)
+from a2a_platform.settings.environment import A2A_CLUSTER, A2A_DATA_DIR, REDIS_URL, number
+
+
+def _seconds(name: str, default: float) -> float:
+    text = os.environ.get(name, "").strip() or str(default)
+    if not text.replace(".", "", 1).isdecimal() or not float(text):
+        raise ImproperlyConfigured(f"{name} must be a number of seconds above 0, not {text!r}.")
+    return float(text)
+
+
+A2A_LEASE_SECONDS = _seconds("A2A_LEASE_SECONDS", 10)
+A2A_GRACE_SECONDS = _seconds("A2A_GRACE_SECONDS", 25)
+A2A_SILENCE_SECONDS = _seconds("A2A_SILENCE_SECONDS", 60)
+A2A_WORKER_RUNS = number("A2A_WORKER_RUNS", 2000)
 
 _TIMEOUTS = {"socket_connect_timeout": 2, "socket_keepalive": True}
 

@@ -88,8 +88,9 @@ def locked_many(changes: list[tuple[str, Change[Any]]]) -> list[Any]:
             except A2AError as refusal:
                 results.append(refusal)
         changed = [d for d in drafts.values() if d.pending != Pending() or store.changing_values(d) != before[d.id]]
-        if changed:
-            _save(changed)
+        if changed and not all(_save(changed)):
+            # A change has itself changed another task of this batch. They succeed apart, once the batch is halved.
+            raise RuntimeError("A task changed under its lock.")
     return results
 
 

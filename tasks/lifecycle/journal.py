@@ -66,6 +66,11 @@ def read(task_id: str, key: str) -> Entry | None:
     return _to_entry(rows[0]) if rows else None
 
 
+def read_settled(task_id: str, keys: list[str]) -> list[Entry]:
+    query = f"""{_SELECT} = %(task)s AND "key" {sql.among("keys", "text")} AND state <> 'waiting'"""
+    return list(map(_to_entry, sql.fetch(query, task=task_id, keys=keys)))
+
+
 def open_wait(draft: Draft, key: str) -> Entry | None:
     """The wait, if nothing has settled it, in this transaction either. The draft is locked."""
     entry = None if draft.finished or key in draft.pending.entries else read(draft.id, key)

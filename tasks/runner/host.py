@@ -229,8 +229,8 @@ class DatabaseHost:
     async def _collect(self, wakes: int) -> None:
         """Tell the run which of its waits have settled. `wakes` was read before their entries are."""
         keys = list(self._open)
-        entries = await patiently(lambda: in_thread(lambda: [journal.read(self.draft.id, key) for key in keys]))
-        settled = [entry for entry in entries if entry and entry.state != "waiting" and entry.key in self._open]
+        entries = await patiently(partial(in_thread, journal.read_settled, self.draft.id, keys))
+        settled = [entry for entry in entries if entry.key in self._open]
         for entry in settled:
             del self._open[entry.key]
         self._seen_wakes = max(self._seen_wakes, wakes)
