@@ -4,18 +4,23 @@ The work itself is in the database, so a bell may be lost, doubled or heard by a
 """
 
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any
 
 from kombu import Producer
 
 from a2a_platform.celery import app
-from a2a_platform.db.batch import Batcher
 from a2a_platform.protocol import json
 from tasks import hints
 
 # How to wake each service of the worker in this process, while it has one that takes work.
 local: dict[str, Callable[[], None]] = {}
+
+_IN_PROCESS = app.conf.task_always_eager
+# Bells rung while one is being sent go together in the next.
+_unsent: set[str] = set()
+_sender = ThreadPoolExecutor(1, thread_name_prefix="doorbell")
 
 
 @app.task(name="a2a.wake", typing=False)
@@ -27,10 +32,11 @@ def wake(services: Iterable[str]) -> None:
 
 def ring(service: str, *, elsewhere: bool = False) -> None:
     """From any thread, after the commit. This process's own worker hears it first, unless that is too busy."""
-    if service in local and not elsewhere:
+    if (service in local and not elsewhere) or _IN_PROCESS:
         wake.run([service])
-    else:
-        hints.soon(lambda: _ring(service))
+    elif service not in _unsent:
+        _unsent.add(service)
+        _sender.submit(_publish)
 
 
 @cache
@@ -49,18 +55,13 @@ def _message(services: tuple[str, ...]) -> dict[str, Any]:
     }
 
 
-def _publish(services: list[str]) -> list[None]:
+def _publish() -> None:
     """The message never varies, and building it anew, as `apply_async` does, costs more than sending it."""
-    names = tuple(sorted(set(services)))
-    if app.conf.task_always_eager:
-        wake.run(names)
-        return [None] * len(services)
+    services = tuple(sorted(_unsent.copy()))
+    _unsent.difference_update(services)
     try:
-        _producer().publish(routing_key=app.conf.task_default_queue, **_message(names))
+        if services:
+            _producer().publish(routing_key=app.conf.task_default_queue, **_message(services))
     except Exception as error:
         _producer.cache_clear()
         hints.report_outage(error)
-    return [None] * len(services)
-
-
-_ring: Batcher[str, None] = Batcher.in_thread(_publish)

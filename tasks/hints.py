@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import suppress
 from contextvars import Context
 from typing import Any
@@ -19,27 +19,17 @@ _loop: asyncio.AbstractEventLoop | None = None
 
 
 def use_this_loop() -> None:
-    """Send this process's hints and doorbells from the running loop."""
+    """Send this process's hints from the running loop."""
     global _loop
     _loop = asyncio.get_running_loop()
 
 
-def soon(start: Callable[[], Awaitable[Any]]) -> None:
-    """From any thread. `start` returns a future. A process without a loop, such as a command, waits for it."""
-    if _loop and _loop.is_running():
-        _loop.call_soon_threadsafe(start, context=Context())
-        return
-
-    async def wait() -> None:
-        await start()
-
-    async_to_sync(wait)()
-
-
 def send(hints: dict[str, list[Any]]) -> None:
-    """From any thread: a list of hints for each channel."""
-    if hints:
-        soon(lambda: _send(hints))
+    """From any thread: a list of hints for each channel. A process without a loop, such as a command, waits."""
+    if hints and _loop and _loop.is_running():
+        _loop.call_soon_threadsafe(_send, hints, context=Context())
+    elif hints:
+        async_to_sync(_send_merged)([hints])
 
 
 async def _send_merged(batches: list[dict[str, list[Any]]]) -> list[None]:

@@ -7,7 +7,6 @@ prepare it. Everything that is not hot uses the ORM.
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import Any, Generic, TypeVar
-from weakref import WeakSet
 
 from django.db import connection, connections, models, transaction
 
@@ -17,7 +16,6 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _POSTGRES = connection.vendor == "postgresql"
-_tuned: WeakSet[Any] = WeakSet()
 
 FOR_UPDATE = "FOR NO KEY UPDATE" if _POSTGRES else ""
 
@@ -80,21 +78,21 @@ class hot(Generic[T, R]):
         self._function = function
 
     def __call__(self, argument: T) -> R:
-        if _POSTGRES and (raw := _raw()) not in _tuned:
+        if _POSTGRES and not hasattr(raw := _connected().connection, "hot_cursors"):
             with connection.cursor() as cursor:
                 cursor.execute(
                     "SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off;"
                     "SET plan_cache_mode = force_generic_plan"
                 )
-            _tuned.add(raw)
+            raw.hot_cursors = {}
         return self._function(argument)
 
 
-def _raw() -> Any:
+def _connected() -> Any:
     wrapper = connections["default"]
     if wrapper.connection is None:
         wrapper.ensure_connection()
-    return wrapper.connection
+    return wrapper
 
 
 def fetch(statement: str, **parameters: Any) -> list[tuple[Any, ...]]:
@@ -104,13 +102,31 @@ def fetch(statement: str, **parameters: Any) -> list[tuple[Any, ...]]:
         with connection.cursor() as portable:
             portable.execute(statement, values)
             return portable.fetchall()
+    wrapper = _connected()
+    raw = wrapper.connection
+    cursors = getattr(raw, "hot_cursors", None)
+    # Django's own cursor binds parameters in Python, and cannot prepare. One that is kept remembers its loaders.
+    cursor = cursors.get(statement) if cursors else None
+    with wrapper.wrap_database_errors:
+        cursor = cursor or _cursor(raw)
+        cursor.execute(statement, values, prepare=cursors is not None)
+        if cursor.rownumber is None:
+            return []
+        found: list[tuple[Any, ...]] = cursor.fetchall()
+    cursor.pgresult.clear()
+    if cursors is not None:
+        cursors[statement] = cursor
+    return found
+
+
+def _cursor(raw: Any) -> Any:
     import psycopg
 
-    raw = _raw()
-    # Django's own cursor binds parameters in Python, and cannot prepare.
-    with connection.wrap_database_errors, psycopg.Cursor(raw) as cursor:
-        cursor.execute(statement, values, prepare=raw in _tuned)
-        return cursor.fetchall() if cursor.rownumber is not None else []
+    cursor = psycopg.Cursor(raw)
+    # psycopg's own loader, which is in C. Django's converts to a zone that is always UTC here.
+    oid = psycopg.postgres.types["timestamptz"].oid
+    cursor.adapters.register_loader(oid, psycopg.adapters.get_loader(oid, psycopg.pq.Format.TEXT))  # type: ignore[arg-type]
+    return cursor
 
 
 def guarded(guard: str, statements: Sequence[str], **parameters: Any) -> list[tuple[Any, ...]]:
