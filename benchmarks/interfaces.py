@@ -112,7 +112,8 @@ async def run(bench: Bench) -> None:
         bench.show(f"turn {TURNS:,}", await turn(target, TURNS), "ms")
         bench.show("median delay with 1,000 subscribers on one task", await crowd(target), "ms")
 
-        tenant = bench.tenant(ours)
+        # A tenant with quotas may ask for only ten tokens a second.
+        tenant = ours.tenant(unlimited=True)
         client = tenant.caller("benchmarks.kit.agents:worker").client
         form = {
             "grant_type": "client_credentials",

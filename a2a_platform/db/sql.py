@@ -35,9 +35,12 @@ def rows(parameter: str, model: type[models.Model], columns: Sequence[str]) -> s
     return f"(SELECT {', '.join(picked)} FROM json_each(%({parameter})s)) AS new"
 
 
-def insert(parameter: str, model: type[models.Model], columns: Sequence[str], where: str = "true") -> str:
-    names = ", ".join(f'"{name}"' for name in columns)
-    return f"INSERT INTO {model._meta.db_table} ({names}) SELECT * FROM {rows(parameter, model, columns)} WHERE {where}"
+def insert(parameter: str, model: type[models.Model], columns: Sequence[str], where: str = "true", **fixed: str) -> str:
+    """`fixed` gives further columns, each with an SQL expression."""
+    names = ", ".join(f'"{name}"' for name in (*columns, *fixed))
+    values = ", ".join(["new.*", *fixed.values()])
+    source = f"SELECT {values} FROM {rows(parameter, model, columns)} WHERE {where}"
+    return f"INSERT INTO {model._meta.db_table} ({names}) {source}"
 
 
 def among(parameter: str, kind: str = "uuid") -> str:
@@ -65,6 +68,11 @@ def moment(value: datetime | str | None) -> Any:
     if isinstance(value, str):
         value = datetime.fromisoformat(value)
     return value.replace(tzinfo=UTC) if value and not value.tzinfo else value
+
+
+def stored_moment(value: datetime) -> datetime | str:
+    """A time in UTC, as a parameter."""
+    return value if _POSTGRES else str(value.replace(tzinfo=None))
 
 
 class hot(Generic[T, R]):

@@ -28,7 +28,7 @@ class TaskPushNotificationConfig(Request):
 
 
 class SendMessageConfiguration(WireModel):
-    accepted_output_modes: Strings = []
+    accepted_output_modes: Strings = Field(default_factory=list)
     task_push_notification_config: TaskPushNotificationConfig | None = None
     history_length: Count | None = None
     return_immediately: StrictBool = False

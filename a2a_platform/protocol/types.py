@@ -88,8 +88,8 @@ class Message(WireModel):
     role: Role
     parts: Annotated[list[Part], Field(min_length=1, max_length=MAX_PARTS, fail_fast=True)]
     metadata: Struct | None = None
-    extensions: Strings = []
-    reference_task_ids: Strings = []
+    extensions: Strings = Field(default_factory=list)
+    reference_task_ids: Strings = Field(default_factory=list)
 
     @property
     def text(self) -> str:
@@ -108,7 +108,7 @@ class Artifact(WireModel):
     description: str = ""
     parts: Annotated[list[Part], Field(min_length=1)]
     metadata: Struct | None = None
-    extensions: Strings = []
+    extensions: Strings = Field(default_factory=list)
 
     @property
     def text(self) -> str:

@@ -12,12 +12,16 @@ from a2a_platform.sdk.host import Entry
 from a2a_platform.tenants import vault
 from tasks.files import storage
 from tasks.lifecycle.draft import Draft, now
-from tasks.models import Event, Task
 
 _SELECT = """
     SELECT CAST(task_id AS TEXT), sealed, CAST(file AS TEXT), value, check_value,
         "key", parent, kind, name, state, started, ended, due, attempts
     FROM tasks_journalentry WHERE task_id
+"""
+# A stored message opens with its id, so the first one need not be read whole.
+_HAD = """
+    SELECT 1 FROM tasks_event WHERE inbound_id = %(inbound)s
+    UNION ALL SELECT 1 FROM tasks_task WHERE id = %(task)s AND substr(message, 1, %(length)s) = %(opening)s
 """
 
 
@@ -89,10 +93,9 @@ def settle(draft: Draft, entry: Entry, state: Any, value: str = "null", inbound:
 def question_for(draft: Draft, message: Message) -> Entry | None:
     """The question that a caller's message answers. None if the task has had this message before."""
     inbound_id = derived_id(draft.id, message.message_id)
-    if inbound_id in draft.pending.inbound_ids.values() or Event.objects.filter(inbound_id=inbound_id).exists():
-        return None
-    first = Task.objects.values_list("message", flat=True).get(id=draft.id)
-    if json.loads(first)["messageId"] == message.message_id:
+    opening = json.dumps({"messageId": message.message_id})[:-1]
+    had = sql.fetch(_HAD, task=draft.id, inbound=inbound_id, opening=opening, length=len(opening))
+    if had or inbound_id in draft.pending.inbound_ids.values():
         return None
     if draft.finished:
         raise UnsupportedOperation("The task has ended. Start a new task in its context.")

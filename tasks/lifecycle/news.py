@@ -1,9 +1,10 @@
 """Who hears of a commit: the web processes that follow a task, the worker that holds it, and the services."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
+from a2a_platform.telemetry import metrics
 from tasks import doorbell, hints
 from tasks.lifecycle.draft import READY, Draft
 
@@ -15,9 +16,12 @@ _MAX_HINT_BYTES = 1024 * 1024
 class News:
     by_channel: defaultdict[str, list[Any]] = field(default_factory=lambda: defaultdict(list))
     services: set[str] = field(default_factory=set)
+    endings: Counter[str] = field(default_factory=Counter)
 
     def spread(self) -> None:
         hints.send(self.by_channel)
+        for state, count in self.endings.items():
+            metrics.tasks_ended.labels(state.removeprefix("TASK_STATE_").lower()).inc(count)
         for service in self.services:
             doorbell.ring(service)
 
@@ -32,6 +36,8 @@ def of(drafts: list[Draft]) -> News:
             room -= size if events else 0
             for channel in draft.listeners.split():
                 news.by_channel[channel].append((draft.id, draft.head, bool(draft.announced), events))
+        if pending.ended:
+            news.endings[draft.state] += 1
         if pending.poke:
             news.by_channel[worker_channel(pending.poke)].append((draft.id, draft.fence, draft.wakes))
         if draft.run_state == READY:

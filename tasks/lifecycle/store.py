@@ -6,21 +6,33 @@ from typing import Any
 
 from a2a_platform.db import sql
 from a2a_platform.protocol import json
-from a2a_platform.telemetry import metrics
+from a2a_platform.protocol.types import TaskState
 from tasks import models
 from tasks.lifecycle import log
-from tasks.lifecycle.draft import Draft, now
+from tasks.lifecycle.draft import READY, Draft, now
 
 _NAMES = [field.name for field in fields(Draft) if field.name not in ("pending", "saved_events")]
 _CHANGING = ["status_at", *_NAMES[_NAMES.index("parent_key") :]]
-_all_values = attrgetter(*_NAMES)
 changing_values = attrgetter(*_CHANGING)
 
 COLUMNS = ", ".join(f"CAST({name} AS TEXT)" if name in ("id", "parent_id") else name for name in _NAMES)
 WIDTH = len(_NAMES)
 
+# Most columns start alike in every task, and are quicker written into the statement than sent for each.
+_AT_FIRST = {
+    **dict.fromkeys(["question", "worker", "last_commit", "held_reason", "history"], "''"),
+    **dict.fromkeys(["version", "wakes", "strikes", "log_size", "input_tokens", "output_tokens"], "0"),
+    **dict.fromkeys(["has_cleanup", "has_children", "owes_family"], "false"),
+    **dict.fromkeys(["status_at", "wake_at"], "new.created_at"),
+    "inline_size": "new.size",
+    "head": "1",
+    "state": f"'{TaskState.SUBMITTED}'",
+    "run_state": f"'{READY}'",
+}
+_GIVEN = [name for name in _NAMES if name not in _AT_FIRST]
+_given_values = attrgetter(*_GIVEN)
 _INSERT = (
-    sql.insert("tasks", models.Task, [*_NAMES, "fingerprint", "message", "request", "status", "history"])
+    sql.insert("tasks", models.Task, [*_GIVEN, "fingerprint", "message", "request", "status"], **_AT_FIRST)
     + " ON CONFLICT DO NOTHING RETURNING CAST(id AS TEXT)"
 )
 _LOCK = f"SELECT {COLUMNS} FROM tasks_task WHERE id {sql.among('ids')} ORDER BY tasks_task.id {sql.FOR_UPDATE}"
@@ -34,14 +46,15 @@ _UPDATE = f"""
 """
 # IS TRUE makes it a hashed lookup, where a join might be a loop within a loop.
 _WON = "(new.task_id IN (SELECT id FROM won)) IS TRUE"
+_AT = "%(at)s"
 ENTRY_COLUMNS = [field.attname for field in models.JournalEntry._meta.concrete_fields]
 _BESIDE = {
-    "events": sql.insert("events", models.Event, ["task_id", *log.Event._fields, "inbound_id", "at"], _WON),
+    "events": sql.insert("events", models.Event, ["task_id", *log.Event._fields, "inbound_id"], _WON, at=_AT),
     "entries": sql.insert("entries", models.JournalEntry, ENTRY_COLUMNS, _WON)
     + ' ON CONFLICT (task_id, "key") DO UPDATE SET '
     + ", ".join(f'"{name}" = excluded."{name}"' for name in ENTRY_COLUMNS if name not in ("task_id", "key")),
     "artifacts": sql.insert("artifacts", models.Artifact, ["task_id", "position", "body"], _WON),
-    "lines": sql.insert("lines", models.LogLine, ["task_id", "at", "level", "text"], _WON),
+    "lines": sql.insert("lines", models.LogLine, ["task_id", "level", "text"], _WON, at=_AT),
     # Webhook calls are owed wherever a config's cursor is behind its head.
     "pushes": f"""
         UPDATE push_pushconfig SET head = new.seq FROM {sql.rows("pushes", models.Event, ["task_id", "seq"])}
@@ -67,8 +80,11 @@ def to_draft(row: tuple[Any, ...]) -> Draft:
 def insert(tasks: list[tuple[Draft, dict[str, Any]]]) -> set[str]:
     """Each draft comes with its fingerprint, message and request. Returns the ids of those that were new."""
     rows = [
-        dict(zip(_NAMES, _all_values(draft), strict=True), history="", **large)
-        | {"status": log.status_json(draft.state, draft.created_at)}
+        dict(
+            zip(_GIVEN, _given_values(draft), strict=True),
+            status=log.status_json(draft.state, draft.created_at),
+            **large,
+        )
         for draft, large in tasks
     ]
     # Racing repeats wait on each other's fingerprints, so every node takes them in one order.
@@ -84,7 +100,6 @@ def save(drafts: list[Draft]) -> set[str]:
     """Write those whose rows have not changed since they were read, and return their ids."""
     tasks = []
     beside: dict[str, list[dict[str, Any]]] = {name: [] for name in _BESIDE}
-    at = now().isoformat().replace("+00:00", "Z")
     for draft in sorted(drafts, key=attrgetter("id")):
         pending, task_id = draft.pending, draft.id
         row = dict(zip(_CHANGING, changing_values(draft), strict=True), id=task_id, status=pending.status)
@@ -97,13 +112,12 @@ def save(drafts: list[Draft]) -> set[str]:
                 "body": body,
                 "inbound": inbound,
                 "inbound_id": pending.inbound_ids.get(seq),
-                "at": at,
             }
             for seq, kind, body, inbound in pending.events
         ]
         beside["entries"] += pending.entries.values()
         for level, text in pending.log_lines:
-            beside["lines"].append({"task_id": task_id, "at": at, "level": level, "text": text})
+            beside["lines"].append({"task_id": task_id, "level": level, "text": text})
         if draft.has_push and pending.events:
             beside["pushes"].append({"task_id": task_id, "seq": draft.head})
         if pending.ended:
@@ -113,7 +127,12 @@ def save(drafts: list[Draft]) -> set[str]:
                 beside["artifacts"].append({"task_id": task_id, "position": position, "body": json.dumps(artifact)})
     beside = {name: rows for name, rows in beside.items() if rows}
     statements = [*(_BESIDE[name] for name in beside), "SELECT CAST(id AS TEXT) FROM won"]
-    return {row[0] for row in sql.guarded(_UPDATE, statements, tasks=tasks, ids=[row["id"] for row in tasks], **beside)}
+    return {
+        row[0]
+        for row in sql.guarded(
+            _UPDATE, statements, tasks=tasks, at=sql.stored_moment(now()), ids=[row["id"] for row in tasks], **beside
+        )
+    }
 
 
 def _fold(draft: Draft) -> log.Snapshot:
@@ -128,8 +147,6 @@ def _fold(draft: Draft) -> log.Snapshot:
 
 def mark_saved(draft: Draft) -> None:
     """Make the draft what its row now is, ready for more changes."""
-    if draft.pending.ended:
-        metrics.tasks_ended.labels(draft.state.removeprefix("TASK_STATE_").lower()).inc()
     draft.version += 1
     if draft.saved_events is not None:
         few = draft.head < _REMEMBERED_EVENTS and draft.inline_size < _REMEMBERED_BYTES
