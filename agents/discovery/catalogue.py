@@ -1,7 +1,6 @@
 """A tenant's catalogue: the agents that this caller may call, by slug."""
 
 import unicodedata
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -86,7 +85,7 @@ def _matches(agent: LiveAgent, search: Search) -> bool:
 
 
 def _read(tenants: list[int]) -> dict[int, list[LiveAgent]]:
-    found = defaultdict(list, {tenant: [] for tenant in tenants})
+    found: dict[int, list[LiveAgent]] = {tenant: [] for tenant in tenants}
     for agent in sorted(directory.live(Agent.objects.filter(tenant__in=tenants)), key=lambda agent: agent.slug):
         if not agent.paused:
             found[agent.tenant_id].append(agent)

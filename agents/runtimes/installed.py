@@ -22,7 +22,7 @@ class Config(RuntimeConfig):
 
 def handlers(tenant_slug: str) -> dict[str, Agent]:
     """Every handler that this tenant may register, by `module:name`."""
-    found = {}
+    found: dict[str, Agent] = {}
     for module in _modules(tenant_slug):
         try:
             members = _members(module)

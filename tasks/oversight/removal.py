@@ -15,6 +15,7 @@ from agents import directory, registry
 from agents.models import Agent
 from tasks import control, doorbell
 from tasks.models import RunState, Task
+from tasks.oversight.search import NOT_COMPLETED
 
 SERVICE = "agent removal"
 
@@ -27,10 +28,7 @@ _AT_ONCE = 500
 
 def unfinished(agent: Agent) -> QuerySet[Task]:
     states = [state for state in TaskState if state not in TERMINAL]
-    # The last part repeats the index's own condition, which SQLite cannot deduce.
-    return Task.objects.filter(tenant=agent.tenant_id, agent=agent, state__in=states).exclude(
-        state=TaskState.COMPLETED.value
-    )
+    return Task.objects.filter(NOT_COMPLETED, tenant=agent.tenant_id, agent=agent, state__in=states)
 
 
 def delete_agent(actor: Actor, agent: Agent, unfinished_tasks: str | None = None) -> Agent:

@@ -7,8 +7,9 @@ filters are tried on at most WINDOW of those for each page, so a page may be sho
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Left
+from django.db.models.lookups import Exact, In
 
 from a2a_platform.protocol import json
 from a2a_platform.protocol.errors import InvalidParams
@@ -20,6 +21,8 @@ from tasks.models import RunState, Task
 
 WINDOW = 20_000
 SEARCHED_CHARACTERS = 2000
+# The condition of the index by state. SQLite uses that index only for a query that repeats it.
+NOT_COMPLETED = ~Q(state=TaskState.COMPLETED.value)
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -79,42 +82,41 @@ def page(actor: Actor, tenant: Tenant, filters: Filters, *, cursor: str = "", si
 
 
 def _conditions(tenant: Tenant, filters: Filters) -> tuple[Q, Q]:
-    """Those that an index answers, and the rest."""
+    """Those that one index answers, and the rest."""
     agents = tenant.agents.existing()
     agent_ids = list((agents.filter(slug=filters.agent) if filters.agent else agents).values_list("pk", flat=True))
     of_agents = Q(agent__in=agent_ids)
-    scope = of_agents if filters.agent else Q(tenant=tenant)
-    # Most selective first. The first that applies chooses the index.
-    narrow: list[Q] = []
-    rest = Q()
+    few, rest = Q(), Q()
     if text := filters.q.strip():
         if is_id(text.lower()) and Task.objects.filter(id=text.lower(), tenant=tenant).exists():
-            narrow.append(Q(id=text.lower()))
+            few &= Q(id=text.lower())
         elif Task.objects.filter(of_agents, context_id=text).exists():
-            narrow.append(of_agents & Q(context_id=text))
+            few &= of_agents & Q(context_id=text)
         else:
             rest &= Q(opening__icontains=json.dumps(text)[1:-1])
     if filters.parent_id:
-        narrow.append(Q(parent_id=filters.parent_id) if is_id(filters.parent_id) else Q(pk__in=[]))
+        few &= Q(parent_id=filters.parent_id) if is_id(filters.parent_id) else Q(pk__in=[])
     if filters.context_id:
-        narrow.append(of_agents & Q(context_id=filters.context_id))
+        few &= of_agents & Q(context_id=filters.context_id)
     if filters.run_state == RunState.HELD:
-        narrow.append(Q(run_state=RunState.HELD))
+        few &= Q(run_state=RunState.HELD)
     elif filters.run_state:
         rest &= Q(run_state=filters.run_state)
-    if filters.state == TaskState.COMPLETED:
-        rest &= Q(state=filters.state)
-    elif filters.state:
-        # The last part repeats the index's own condition, which SQLite cannot deduce.
-        narrow.append(Q(tenant=tenant, state=filters.state) & ~Q(state=TaskState.COMPLETED.value))
     if filters.client:
         rest &= Q(client__in=list(tenant.clients.filter(client_id=filters.client).values_list("pk", flat=True)))
+    state = Q(state=filters.state) if filters.state else Q()
     period = Q(created_at__gte=filters.created_after) if filters.created_after else Q()
     if filters.created_before:
         period &= Q(created_at__lt=filters.created_before)
-    if narrow:
-        return Q(*narrow, period), Q(scope, rest)
-    return scope & period, rest
+
+    # Adding 0 rules out an index. SQLite would prefer one that spares it sorting, and read a million rows by it.
+    one_agent = Q(In(F("agent_id") + 0, agent_ids)) if filters.agent else Q()
+    if few:
+        ours = Q(Exact(F("tenant_id") + 0, tenant.pk))
+        return Q(ours, period, id__in=Task.objects.filter(few).values("id")), one_agent & state & rest
+    if state and filters.state != TaskState.COMPLETED:
+        return Q(period, state, NOT_COMPLETED, tenant=tenant), one_agent & rest
+    return period & (of_agents if filters.agent else Q(tenant=tenant)), state & rest
 
 
 def _cursor(created_at: datetime, task_id: str) -> str:
