@@ -35,7 +35,7 @@ class Finding(Serializer):
 
 
 class Runtimes(TenantView):
-    pagination_class = None
+    pagination_class = None  # type: ignore[assignment]
     filter_backends = []
 
     @extend_schema(responses=RuntimeSerializer(many=True))
@@ -47,7 +47,7 @@ class Runtimes(TenantView):
 
 
 class Handlers(TenantView):
-    pagination_class = None
+    pagination_class = None  # type: ignore[assignment]
     filter_backends = []
 
     @extend_schema(responses=HandlerSerializer(many=True))

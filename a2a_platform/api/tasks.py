@@ -119,7 +119,7 @@ def _page_of(item: type[Serializer], **more: serializers.Field) -> Any:
 
 class Tasks(TenantViewSet):
     serializer_class = TaskDetail
-    pagination_class = None
+    pagination_class = None  # type: ignore[assignment]
     filter_backends = []
     queryset = Task.objects.none()
 

@@ -27,6 +27,8 @@ def cancel(actor: Actor, task: Task) -> Task:
 def rerun(actor: Actor, task: Task) -> Task:
     tenant = task.tenant
     actor.require(tenant, Role.DEVELOPER)
+    if task.agent.paused or task.agent.closing_at:
+        raise Conflict("The agent is paused, and takes no new task.")
     try:
         new_id = control.rerun(task)
     except UnsupportedOperation as error:

@@ -55,7 +55,8 @@ class Page:
 
 def summaries() -> QuerySet[Task]:
     """Callers must narrow it to a tenant."""
-    related = ("agent__slug", "agent__deleted_at", "revision__number", "client__client_id", "client__name")
+    related = [f"agent__{name}" for name in ("slug", "paused", "closing_at", "deleted_at")]
+    related += ["revision__number", "client__client_id", "client__name"]
     own = [field.name for field in Task._meta.concrete_fields]
     small = [name for name in own if name not in ("message", "request", "status", "history")]
     rows = Task.objects.select_related("agent", "revision", "client").only(*small, *related)

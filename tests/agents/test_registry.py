@@ -4,11 +4,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from django.test import override_settings
+from django.utils import timezone
 
+from a2a_platform import celery
 from a2a_platform.tenants.models import AuditEntry
 from agents import freshness
 from agents.models import Agent, Revision
 from agents.runtimes import ConfigError, HandlerMissing, Place, installed
+from tasks import doorbell
 from tasks.models import Task
 from tests.agents.conftest import CARD, EXPENSES, errors
 from tests.handlers.agents import second
@@ -177,3 +180,21 @@ async def test_the_card_follows_the_installed_code(tenant, monkeypatch):
     await freshness.refresh_installed()
     revision = tenant.api.get("agents/a/revisions/2/").json()
     assert (revision["runtimeCard"]["description"], revision["card"]) == ("Rewritten.", {"version": "2"})
+
+
+# Only in a cluster can this process ring a worker's doorbell.
+@pytest.mark.cluster
+def test_a_remote_agents_card_is_kept_fresh_and_outlives_an_outage(tenant, site, eventually):
+    def refreshed(done):
+        Agent.objects.filter(tenant__slug=tenant.slug).update(card_due_at=timezone.now())
+        celery.app.send_task(doorbell.wake.name, (["cards"],))
+        eventually(lambda: done(tenant.api.get("agents/a/").json()))
+        return tenant.api.get("agents/a/").json()
+
+    site.pages[CARD] = {"name": "Before", "url": site.url}
+    tenant.agent(slug="a", runtime="remote", config={"url": site.url})
+    site.pages[CARD] = {"name": "After", "url": site.url}
+    assert refreshed(lambda agent: agent["name"] == "After")["revision"] == 2
+    site.pages.clear()
+    assert refreshed(lambda agent: agent["cardProblem"])["name"] == "After"
+    tenant.api.delete("agents/a/")

@@ -86,6 +86,9 @@ def test_a_failed_task_shows_why_and_is_rerun_from_its_failed_step(tenant, event
     assert "no secret named 'BANK'" in logs[-1]
     assert tenant.api.post(f"{path}cancel/").status_code == 409
 
+    tenant.api.post("agents/a/pause/")
+    assert tenant.api.post(f"{path}rerun/").status_code == 409
+    tenant.api.post("agents/a/resume/")
     tenant.api.put("agents/a/secrets/BANK/", json={"value": "account"})
     again = tenant.api.post(f"{path}rerun/").json()["id"]
     eventually(lambda: caller.state(again) == "TASK_STATE_COMPLETED")
