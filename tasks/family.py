@@ -39,7 +39,7 @@ async def prepare(parent: Draft, request: dict[str, Any], key: str, slug: str, m
     agent = await directory.find(request["tenant"], slug)
     if agent is None:
         raise Refused(f"There is no agent {slug!r}.")
-    inherited = {name: request[name] for name in ("caller", "traceparent") if name in request}
+    inherited: dict[str, Any] = {name: request[name] for name in ("caller", "traceparent") if name in request}
     try:
         child = intake.new_task(
             agent,
@@ -111,9 +111,10 @@ def forget(task_ids: list[str]) -> None:
     """For tasks that are being deleted, and so will never tell their parents or stop their children."""
     waited_for = Task.objects.filter(id__in=task_ids, parent__isnull=False).values_list("parent_id", "parent_key")
     gone = json.dumps("The child task was deleted.")
-    changes = [(parent_id, partial(_tell_parent, key, gone, state="failed")) for parent_id, key in waited_for]
-    if everyone := [*changes, *_stop_children(task_ids)]:
-        funnel.locked_many(everyone)
+    changes = _stop_children(task_ids)
+    changes += [(parent_id, partial(_tell_parent, key, gone, state="failed")) for parent_id, key in waited_for]
+    if changes:
+        funnel.locked_many(changes)
 
 
 def _stop_children(parent_ids: list[str]) -> list[tuple[str, funnel.Change[Any]]]:

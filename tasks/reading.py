@@ -71,7 +71,7 @@ read: Batcher[Wanted, Stored | None] = Batcher.in_thread(sql.hot(read_many))
 
 def within_budget(tasks: Iterable[tuple[str, int]]) -> list[str]:
     """The leading ids of (id, inline size) that are safe to hold in memory together; at least one."""
-    ids, total = [], 0
+    ids, total = list[str](), 0
     for task_id, size in tasks:
         total += size
         if ids and total > _MAX_BYTES:

@@ -39,7 +39,7 @@ def encode(value: Any) -> Any:
 
 
 def _encode_object(value: Any) -> dict[str, Any]:
-    kind = type(value)
+    kind: Any = type(value)
     name = _name(kind)
     if "<locals>" in name:
         raise TypeError(f"A step cannot return {kind.__name__}: define the class at the top of a module.")

@@ -42,7 +42,7 @@ def agent(
         title = name or function.__name__.replace("_", " ").capitalize()
         about = description or inspect.getdoc(function) or title
         own_skill = {"id": function.__name__, "name": title, "description": about, "tags": [function.__name__]}
-        card = {
+        card: dict[str, Any] = {
             "name": title,
             "description": about,
             "version": version,

@@ -104,13 +104,17 @@ def _read_heads(task_ids: list[str]) -> dict[str, tuple[int, bool]]:
 def _read_pages(wanted: list[tuple[str, int]]) -> list[tuple[list[Event], int, bool]]:
     """Followers at the same place share one read."""
     ids = [task_id for task_id, _ in wanted]
-    heads = dict.fromkeys(ids, (0, False)) | _read_heads(ids)
+    heads: dict[str, tuple[int, bool]] = dict.fromkeys(ids, (0, False)) | _read_heads(ids)
     pages = {(task_id, seq): log.read_page(task_id, seq, heads[task_id][0]) for task_id, seq in set(wanted)}
     return [(pages[place], *heads[place[0]]) for place in wanted]
 
 
+def _read_all_heads(lists: list[list[str]]) -> list[Any]:
+    return list(map(_read_heads, lists))
+
+
 _read: Batcher[tuple[str, int], tuple[list[Event], int, bool]] = Batcher.in_thread(sql.hot(_read_pages))
-_heads: Batcher[list[str], Any] = Batcher.in_thread(sql.hot(lambda lists: list(map(_read_heads, lists))))
+_heads: Batcher[list[str], Any] = Batcher.in_thread(sql.hot(_read_all_heads))
 
 _watches: dict[str, Watch] = {}
 _background: list[asyncio.Task[None]] = []

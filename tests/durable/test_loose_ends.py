@@ -81,3 +81,11 @@ def test_a_branch_that_fails_on_replay_lets_the_others_catch_up_first(tenant):
     eventually(Task.objects.filter(id=task["id"], run_state="parked").exists)
     agent.start("yes", taskId=task["id"])
     assert text_of(reaches(agent, task["id"])) == "caught"
+
+
+def test_many_children_may_each_ask_several_questions(tenant):
+    parent, slug = durable(tenant, "parent"), tenant.agent("tests.handlers.basic:chat").slug
+    task = parent.task([{"data": {"calls": [[slug, "hi"]] * 3}}])
+    while state(task) == "INPUT_REQUIRED":
+        task = parent.task("more" if said(task) == "Question 1?" else "bye", taskId=task["id"])
+    assert text_of(task) == " + ".join(["hi more bye"] * 3)
