@@ -73,9 +73,7 @@ def rotate_secrets(actor: Actor, client: Client, overlap: timedelta = DEFAULT_OV
 @transaction.atomic
 def revoke_client(actor: Actor, client: Client) -> None:
     """For good. Its tasks run on, and the tenant can still read them."""
-    actor.require(client.tenant, Role.DEVELOPER)
-    if client.builtin:
-        raise ValidationError(_("The playground's client cannot be changed."))
+    _require_changeable(actor, client)
     if client.revoked_at is None:
         client.revoked_at, client.external_id = timezone.now(), ""
         client.save(update_fields=["revoked_at", "external_id"])
@@ -114,10 +112,14 @@ def playground_token(actor: Actor, tenant: Tenant, agent_url: str) -> str:
     return token.secret
 
 
-def _require_live(actor: Actor, client: Client) -> None:
+def _require_changeable(actor: Actor, client: Client) -> None:
     actor.require(client.tenant, Role.DEVELOPER)
     if client.builtin:
         raise ValidationError(_("The playground's client cannot be changed."))
+
+
+def _require_live(actor: Actor, client: Client) -> None:
+    _require_changeable(actor, client)
     if not Client.objects.select_for_update(no_key=True).filter(pk=client.pk, revoked_at=None).values("pk"):
         raise ValidationError(_("This client is revoked."))
 

@@ -50,7 +50,8 @@ def rotate_key(actor: Actor, key: ManagementKey, overlap: timedelta = DEFAULT_OV
     """Make a successor with the same name, role and life span. The old key works for `overlap` more."""
     _require_control(actor, key)
     now = timezone.now()
-    successor = ManagementKey(tenant=key.tenant, name=key.name, role=key.role, user_id=key.user_id)
+    # Whoever rotates a key learns the successor's secret, so it must go when they do.
+    successor = ManagementKey(tenant=key.tenant, name=key.name, role=key.role, user_id=actor.user_id or key.user_id)
     successor.expires_at = now + (key.expires_at - key.created_at)
     # One successor only, so that a second holder of the key cannot get a lasting one unnoticed.
     if not ManagementKey.objects.filter(pk=key.pk, replaced=False).update(

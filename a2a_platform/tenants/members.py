@@ -102,6 +102,8 @@ def apply_role(actor: Actor, membership: Membership, role: str) -> Membership:
         _keys_of(membership).filter(role__in=higher).update(role=role)
         if higher:
             _invitations_of(membership).delete()
+        if not covers(role, Role.DEVELOPER):
+            _end_playground(membership.user, membership.tenant)
         audit.record(actor, membership.tenant, "member.role", membership, changed)
     return membership
 
@@ -130,9 +132,13 @@ def _invitations_of(membership: Membership) -> QuerySet[Invitation]:
     return Invitation.objects.filter(tenant=membership.tenant, invited_by=membership.user)
 
 
+def _end_playground(user: User, tenant: Tenant) -> None:
+    revoke_tokens(user=user, application__tenant=tenant, application__builtin=True)
+
+
 def _revoke_if_gone(user: User, tenant: Tenant) -> None:
     if belongs(user, tenant):
-        revoke_tokens(user=user, application__tenant=tenant, application__builtin=True)
+        _end_playground(user, tenant)
     else:
         revoke_tokens(user=user, application__tenant=tenant)
 

@@ -7,10 +7,10 @@ import pytest
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.utils import timezone
 
-from a2a_platform.tenants import management_keys, members
+from a2a_platform.tenants import clients, management_keys, members
 from a2a_platform.tenants.actors import Actor
 from a2a_platform.tenants.models import Invitation, ManagementKey, User
-from tests.tenants.people import PASSWORD, Browser, bearer, person, row, unique
+from tests.tenants.people import PASSWORD, Browser, bearer, person, row, send, unique
 
 
 def invite(tenant, role="developer"):
@@ -167,3 +167,20 @@ def test_lists_are_paged_and_bad_input_is_refused(tenant):
     for body in (b"{", b"[]", b"null", b"\xff", b"[" * 100 + b"]" * 100, b'{"name": "\\ud800"}'):
         assert tenant.api.post("clients/", content=body, headers=as_json).status_code == 400
     assert tenant.api.post("clients/", content=iter([b'{"name":', b'"chunked"}']), headers=as_json).status_code == 201
+
+
+def test_a_key_that_a_member_rotated_goes_when_they_do(tenant):
+    user = person(tenant, "owner").user
+    others = ManagementKey.objects.get(pk=key(tenant, "owner")["id"])
+    _, secret = management_keys.rotate_key(Actor.of(user), others)
+
+    tenant.api.delete(f"members/{user.memberships.get().pk}/")
+    assert tenant.api.get("", headers=bearer(secret)).status_code == 401
+
+
+def test_a_member_who_becomes_a_viewer_loses_the_playground(platform, tenant, agent):
+    user = person(tenant, "developer").user
+    token = clients.playground_token(Actor.of(user), row(tenant), agent.url)
+
+    tenant.api.patch(f"members/{user.memberships.get().pk}/", json={"role": "viewer"})
+    assert send(platform, agent, bearer(token)).status_code == 401
