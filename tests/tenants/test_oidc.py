@@ -140,3 +140,29 @@ def test_the_providers_new_key_is_picked_up(platform, agent, provider, accepting
     assert send(platform, agent, bearer(provider.sign(azp="portal", sub="ann"))).status_code == 200
     provider.rotate()
     eventually(lambda: send(platform, agent, bearer(provider.sign(azp="portal", sub="ann"))).status_code == 200)
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_editing_the_rules_does_not_bring_back_a_removed_member(tenant, provider, operator, shared):
+    api, path = (operator, "installation/identity-provider/") if shared else (tenant.api, "identity-provider/")
+    rules = [{**rule, "tenant": tenant.slug} for rule in RULES] if shared else RULES
+    api.put(path, json=provider.settings(groupRoles=rules))
+    try:
+        sign_on(tenant, provider, shared and "/accounts/sso/", groups=["ai"])
+        (member,) = tenant.api.get("members/").json()["results"]
+        tenant.api.delete(f"members/{member['id']}/")
+
+        for edited in (rules[::-1], [], rules):
+            assert api.put(path, json=provider.settings(groupRoles=edited)).status_code == 200
+            assert roles(tenant) == {}
+        sign_on(tenant, provider, shared and "/accounts/sso/", groups=["ai"])
+        assert roles(tenant) == {"ann@example.com": "developer"}
+    finally:
+        api.delete(path)
+
+
+@pytest.mark.once
+def test_a_group_that_is_not_text_does_not_stop_a_sign_in(tenant, provider):
+    tenant.api.put("identity-provider/", json=provider.settings(groupRoles=RULES))
+    assert sign_on(tenant, provider, groups=["\ud800", "a\0", 7, "ai"]).signed_in
+    assert roles(tenant) == {"ann@example.com": "developer"}

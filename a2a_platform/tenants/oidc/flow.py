@@ -81,4 +81,6 @@ def groups_in(claims: dict[str, Any], name: str) -> list[str]:
     found: Any = claims
     for step in [name] if name in claims else name.split("."):
         found = found.get(step) if isinstance(found, dict) else None
-    return [group for group in (found if isinstance(found, list) else [found]) if isinstance(group, str)]
+    groups = found if isinstance(found, list) else [found]
+    # JSON can spell half a surrogate pair, which no database stores.
+    return [group.encode(errors="replace").decode() for group in groups if isinstance(group, str)]

@@ -39,7 +39,7 @@ def set_provider(actor: Actor, tenant: Tenant | None, **fields: Any) -> Identity
         changes.save(provider, changed, unique="issuer")
         if "group_roles" in changed:
             for user in provider.users.all():
-                _apply_groups(actor, provider, user)
+                _apply_groups(actor, provider, user, signing_in=False)
         if "client_secret" in changed:
             changed["client_secret"] = "(hidden)"
         if changed:
@@ -67,15 +67,16 @@ def admit(provider: IdentityProvider, claims: dict[str, Any], groups: list[str])
         defaults=latest,
         create_defaults={**latest, **first, "password": make_password(None)},
     )[0]
-    _apply_groups(_PROVIDER, provider, user)
+    _apply_groups(_PROVIDER, provider, user, signing_in=True)
     if provider.tenant and provider.admits_end_users:
         EndUser.objects.get_or_create(tenant=provider.tenant, user=user)
     return user
 
 
-def _apply_groups(actor: Actor, provider: IdentityProvider, user: User) -> None:
+def _apply_groups(actor: Actor, provider: IdentityProvider, user: User, *, signing_in: bool) -> None:
+    """Only a sign-in lets someone in: since their last, they may have left the company and been removed here."""
     rules = [rule for rule in provider.group_roles if rule["group"] in user.provider_groups]
-    operator = any(rule["role"] == OPERATOR_ROLE for rule in rules)
+    operator = (signing_in or user.is_operator) and any(rule["role"] == OPERATOR_ROLE for rule in rules)
     if user.is_operator != operator:
         user.is_operator = operator
         user.save(update_fields=["is_operator"])
@@ -95,7 +96,7 @@ def _apply_groups(actor: Actor, provider: IdentityProvider, user: User) -> None:
             members.end_membership(actor, membership)
     for tenant in Tenant.objects.filter(slug__in=slugs):
         membership = held.get(tenant.slug) or Membership(tenant=tenant, user=user, from_groups=True)
-        if membership.from_groups:
+        if membership.from_groups and (signing_in or membership.pk):
             members.apply_role(actor, membership, slugs[tenant.slug])
 
 
