@@ -10,7 +10,7 @@ from authlib.oauth2.rfc7636 import create_s256_code_challenge
 from authlib.oauth2.rfc8414 import AuthorizationServerMetadata
 
 from a2a_platform.tenants.models import AuthorizationCode
-from tests.tenants.people import Browser, bearer, list_tasks, person, send, token_request
+from tests.tenants.people import ECHO, Browser, bearer, list_tasks, person, send, token_request
 
 BACK = "http://127.0.0.1/callback"
 
@@ -166,3 +166,32 @@ def test_of_racing_uses_of_a_grant_one_gets_tokens(platform, tenant, agent, gran
         answers = list(pool.map(lambda _: token_request(platform, client, **form), range(6)))
 
     assert sorted(answer.status_code for answer in answers) == [200, *[400] * 5]
+
+
+def test_the_consent_page_names_the_agents_that_the_token_will_reach(platform, tenant, agent):
+    other, ungranted = tenant.agent(ECHO), tenant.agent(ECHO)
+    client, browser = tenant.client(agent, other, redirectUris=[BACK]), person(tenant)
+
+    def named(resource):
+        page = browser.get(authorize_url(client, resource=resource)).text
+        return [one for one in (agent, other, ungranted) if one.slug in page.partition("It can call")[2].split("<")[0]]
+
+    assert [named(url) for url in (None, tenant.url, agent.url)] == [[agent, other], [agent, other], [agent]]
+
+
+@pytest.mark.parametrize("grant_type", ["authorization_code", "refresh_token"])
+def test_a_token_never_reaches_past_what_the_person_allowed(platform, tenant, agent, grant_type):
+    other, verifier = tenant.agent(ECHO), "v" * 43
+    client, browser = tenant.client(agent, other, redirectUris=[BACK]), person(tenant)
+    url = authorize_url(client, code_challenge=create_s256_code_challenge(verifier), resource=agent.url, scope="read")
+
+    for wider in ({}, {"resource": other.url}, {"resource": tenant.url}, {"resource": ""}, {"scope": "read send"}):
+        code = dict(parse_qsl(urlsplit(browser.submit(url, allow="").headers["location"]).query))["code"]
+        form = {"grant_type": "authorization_code", "code": code, "code_verifier": verifier, "redirect_uri": BACK}
+        if grant_type == "refresh_token":
+            form = {"grant_type": grant_type, grant_type: token_request(platform, client, **form).json()[grant_type]}
+        answer = token_request(platform, client, **form, **wider)
+        if answer.status_code != 400 or not wider:
+            headers = bearer(answer.json()["access_token"])
+            reached = (list_tasks(platform, other, headers).status_code, send(platform, agent, headers).status_code)
+            assert reached == (401, 403), wider

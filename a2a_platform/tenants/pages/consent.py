@@ -69,10 +69,16 @@ def _ask_or_answer(request: HttpRequest, client: Client) -> HttpResponse:
     context = {
         "client": client,
         "scopes": [Scope(scope).label for scope in scopes],
-        "agents": [url.rstrip("/").rpartition("/")[2] for url in granting["resource"]] or client.agents,
+        "agents": _reached(client, granting["resource"]),
         "destination": urlsplit(asked["redirect_uri"]).hostname,
     }
     return render(request, "accounts/consent.html", context)
+
+
+def _reached(client: Client, resources: list[str]) -> list[str]:
+    """The tenant's own URL is a resource too, and narrows nothing."""
+    slugs = [url.removeprefix(client.tenant.issuer).strip("/") for url in resources]
+    return slugs if slugs and all(slugs) else client.agents
 
 
 def _checked(request: HttpRequest, client: Client, asked: dict[str, Any]) -> dict[str, Any]:
