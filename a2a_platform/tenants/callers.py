@@ -1,5 +1,6 @@
 """Who is calling an agent, and whether they may. This is on the path of every request."""
 
+import asyncio
 import time
 from dataclasses import replace
 
@@ -7,10 +8,16 @@ from django.conf import settings
 
 from a2a_platform.protocol.errors import PermissionDenied, Unauthenticated
 from a2a_platform.tenants.grants import Caller, Source, lookup
+from a2a_platform.tenants.ledger import Draw, Ledger
 from a2a_platform.tenants.models import Client
 from a2a_platform.tenants.tokens import digest
 
-__all__ = ["Caller", "authenticate", "authorize"]
+__all__ = ["Caller", "authenticate", "authorize", "may_call"]
+
+# Refusals count against no quota, so a flood of them is answered slowly. A 429 in their place would let anyone stop a
+# tenant's clients from learning that their tokens have expired.
+_REFUSALS_AT_ONCE, _REFUSALS_PER_SECOND, _FLOOD_PAUSE_SECONDS = 100, 50, 0.25
+_refusals = Ledger()
 
 
 async def authenticate(tenant_id: int, headers: dict[str, str]) -> Caller:
@@ -30,24 +37,41 @@ async def authenticate(tenant_id: int, headers: dict[str, str]) -> Caller:
     else:
         caller = await lookup((Source.ANONYMOUS, tenant_id))
     if caller is None or caller.tenant_id != tenant_id or caller.expires <= time.time():
+        await _slow_if_flooding(f"t{tenant_id}")
         raise _invalid("The credentials are unknown, expired or revoked.")
     return caller
 
 
 async def authorize(caller: Caller, *, agent_slug: str, agent_url: str, public: bool, scope: str | None) -> None:
-    if caller.client_pk is None and not public:
-        raise Unauthenticated("This agent needs an access token or an API key.", headers=_challenge())
-    if caller.resources and not any(f"{agent_url}/".startswith(f"{url.rstrip('/')}/") for url in caller.resources):
-        raise _invalid("The access token was issued for another resource.")
-    refusal = _refusal(caller, agent_slug, public, scope)
-    if refusal and caller.source and (current := await lookup(caller.source, fresh=True)):
+    refusal = _refusal(caller, agent_slug, agent_url, public, scope)
+    if isinstance(refusal, PermissionDenied) and caller.source:
+        flooding = await _slow_if_flooding(f"t{caller.tenant_id}c{caller.client_pk}")
         # The grant may be newer than this process's memory of the client.
-        refusal = _refusal(replace(current, token_scopes=caller.token_scopes), agent_slug, public, scope)
+        if not flooding and (current := await lookup(caller.source, fresh=True)):
+            refusal = _refusal(replace(current, token_scopes=caller.token_scopes), agent_slug, agent_url, public, scope)
     if refusal:
         raise refusal
 
 
-def _refusal(caller: Caller, agent_slug: str, public: bool, scope: str | None) -> PermissionDenied | None:
+def may_call(caller: Caller, *, agent_slug: str, agent_url: str, public: bool) -> bool:
+    """As far as this process remembers. For lists, where most answers may be no."""
+    return _refusal(caller, agent_slug, agent_url, public, None) is None
+
+
+async def _slow_if_flooding(account: str) -> bool:
+    (drawn,) = _refusals.draw([Draw(account, _REFUSALS_PER_SECOND, _REFUSALS_AT_ONCE)])
+    if not drawn.granted:
+        await asyncio.sleep(_FLOOD_PAUSE_SECONDS)
+    return not drawn.granted
+
+
+def _refusal(
+    caller: Caller, agent_slug: str, agent_url: str, public: bool, scope: str | None
+) -> Unauthenticated | PermissionDenied | None:
+    if caller.client_pk is None and not public:
+        return Unauthenticated("This agent needs an access token or an API key.", headers=_challenge())
+    if caller.resources and not any(f"{agent_url}/".startswith(f"{url.rstrip('/')}/") for url in caller.resources):
+        return _invalid("The access token was issued for another resource.")
     if caller.suspended:
         return PermissionDenied("This tenant is suspended.")
     if not (public or agent_slug in caller.agents or Client.EVERY_AGENT in caller.agents):

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -24,6 +25,8 @@ log = logging.getLogger(__name__)
 
 _LAST_USE_PRECISION = timedelta(minutes=1)
 _MAX_OWNER_LENGTH = 100
+_SECONDS = 2
+_MAX_UNKNOWN = 20_000
 
 
 class Source(Enum):
@@ -68,8 +71,15 @@ def owner_of(client_id: str, subject: str) -> str:
 
 
 async def lookup(key: Key, *, fresh: bool = False) -> Caller | None:
+    if _unknown_until.get(key, 0) > time.monotonic():
+        return None
     known = await _known.get(key, fresh=fresh)
     if known is None:
+        # A secret is stored before anyone sees it, so one that is unknown cannot be merely too new.
+        if key[0] in (Source.TOKEN, Source.API_KEY):
+            if len(_unknown_until) >= _MAX_UNKNOWN:
+                _unknown_until.clear()
+            _unknown_until[key] = time.monotonic() + _SECONDS
         return None
     if known.use_unrecorded:
         known.use_unrecorded = False
@@ -171,5 +181,6 @@ def _write_last_use(client_pks: list[int | None]) -> list[None]:
     return [None] * len(client_pks)
 
 
-_known: Cache[Key, _Known] = Cache(_load, seconds=2)
+_known: Cache[Key, _Known] = Cache(_load, seconds=_SECONDS)
+_unknown_until: dict[Key, float] = {}
 _record_use: Batcher[int | None, None] = Batcher.in_thread(_write_last_use)

@@ -12,9 +12,7 @@ from a2a_platform.db.cache import Cache
 from a2a_platform.protocol import json
 from a2a_platform.protocol.base import Struct, WireModel
 from a2a_platform.protocol.card_forms import CARD_PATH
-from a2a_platform.protocol.errors import PermissionDenied, Unauthenticated
 from a2a_platform.tenants import callers, limits
-from a2a_platform.tenants.models import Client
 from a2a_platform.web.consumer import HttpConsumer
 from agents import directory, profile
 from agents.directory import LiveAgent
@@ -104,22 +102,12 @@ async def _callable(tenant_slug: str, headers: Mapping[str, str], search: Search
     await limits.count_request(caller)
     found: list[LiveAgent] = []
     for agent in await _agents.get(tenant_id) or ():
-        if agent.slug > search.page_token and _matches(agent, search) and await _may_call(caller, agent):
+        allowed = callers.may_call(caller, agent_slug=agent.slug, agent_url=agent.url, public=agent.public)
+        if allowed and agent.slug > search.page_token and _matches(agent, search):
             found.append(agent)
             if len(found) > search.page_size:
                 break
     return found
-
-
-async def _may_call(caller: callers.Caller, agent: LiveAgent) -> bool:
-    # `authorize` asks the database before each refusal, so it is spared the obvious ones.
-    if not (agent.public or agent.slug in caller.agents or Client.EVERY_AGENT in caller.agents):
-        return False
-    try:
-        await callers.authorize(caller, agent_slug=agent.slug, agent_url=agent.url, public=agent.public, scope=None)
-    except (Unauthenticated, PermissionDenied):
-        return False
-    return True
 
 
 def _entry(agent: LiveAgent) -> Struct:

@@ -1,10 +1,14 @@
 """Client credentials and API keys, at a real agent."""
 
+import asyncio
+
 import pytest
 
+from a2a_platform.protocol.errors import PermissionDenied, Unauthenticated
+from a2a_platform.tenants import callers, grants
 from a2a_platform.tenants.models import AccessToken, AuditEntry, Client, Credential, ManagementKey
 from tests.harness import Caller
-from tests.tenants.people import ECHO, bearer, list_tasks, send, token_request
+from tests.tenants.people import ECHO, bearer, list_tasks, row, send, token_request
 
 
 def token(platform, client, **form):
@@ -152,3 +156,27 @@ def test_a_bad_client_is_refused_by_field(tenant, fields, path):
     response = tenant.api.post("clients/", json={"name": "portal", **fields})
     assert (response.status_code, list(response.json()["errors"])) == (400, [path])
     assert tenant.api.get("clients/").json()["results"] == []
+
+
+@pytest.mark.once
+async def test_a_flood_of_refusals_spares_the_database_and_good_callers(tenant, agent, monkeypatch):
+    tenant_id, client, reads = row(tenant).pk, tenant.client(), []
+    read = grants._known._load
+    monkeypatch.setattr(grants._known, "_load", lambda keys: reads.append(keys) or read(keys))
+    monkeypatch.setattr(callers, "_REFUSALS_AT_ONCE", 3)
+    monkeypatch.setattr(callers, "_REFUSALS_PER_SECOND", 0.001)
+    monkeypatch.setattr(callers, "_FLOOD_PAUSE_SECONDS", 3600)
+
+    async def call(key):
+        caller = await callers.authenticate(tenant_id, {"x-api-key": key})
+        await callers.authorize(caller, agent_slug=agent.slug, agent_url=agent.url, public=False, scope=None)
+
+    for key, refusal, expected_reads in (("stale", Unauthenticated, 1), (client["apiKey"], PermissionDenied, 4)):
+        reads.clear()
+        for _ in range(3):
+            with pytest.raises(refusal):
+                await call(key)
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(call(key), 0.05)
+        assert len(reads) == expected_reads
+    await call(tenant.client(agent)["apiKey"])
