@@ -11,7 +11,7 @@ from typing import IO, Any
 from django.conf import settings
 from django.core.exceptions import ValidationError as DjangoValidationError
 from django.db import DataError
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 from django_filters.rest_framework import DjangoFilterBackend, IsoDateTimeFilter
@@ -35,9 +35,15 @@ class KeyAuthentication(BaseAuthentication):
             raise exceptions.NotAuthenticated("Send a management key as “Authorization: Bearer …”.")
         now = timezone.now()
         matching = ManagementKey.objects.filter(digest=tokens.digest(secret.strip()), expires_at__gt=now)
-        key = matching.first()
+        key = matching.annotate(tenants_rate=F("tenant__requests_per_second")).first()
         if key is None:
             raise exceptions.AuthenticationFailed("This management key is unknown, expired or revoked.")
+        if key.tenants_rate is not None:
+            # Half for each key, so that one which has leaked or run away leaves room to revoke it.
+            throttle.spend(
+                throttle.bucket("management key", key.pk, burst=300, per_minute=600),
+                throttle.bucket("management", key.tenant_id, burst=600, per_minute=1200),
+            )
         if key.last_used_at is None or now - key.last_used_at > timedelta(minutes=1):
             matching.update(last_used_at=now)
         return Actor.of_key(key), key
@@ -189,8 +195,6 @@ class TenantView(View):
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
         self.tenant = self.actor.tenants().get(slug=kwargs["tenant"])
-        if self.tenant.requests_per_second is not None and not self.actor.operator:
-            throttle.spend(throttle.bucket("management", self.tenant.pk, burst=600, per_minute=1200))
         self.actor.require(
             self.tenant, self.read_role if request.method in permissions.SAFE_METHODS else self.write_role
         )

@@ -1,5 +1,7 @@
 """What a member does to one task, which comes from `detail.find`. Each returns a task in the same form."""
 
+from asgiref.sync import async_to_sync
+
 from a2a_platform.protocol.errors import UnsupportedOperation
 from a2a_platform.protocol.types import TERMINAL, TaskState
 from a2a_platform.tenants import audit
@@ -9,6 +11,7 @@ from agents.registry import Conflict
 from tasks import control
 from tasks.models import Task
 from tasks.oversight import detail
+from tasks.usage.admission import admit_for_tenant
 
 
 def cancel(actor: Actor, task: Task) -> Task:
@@ -30,7 +33,8 @@ def rerun(actor: Actor, task: Task) -> Task:
     if task.agent.paused or task.agent.closing_at:
         raise Conflict("The agent is paused, and takes no new task.")
     try:
-        new_id = control.rerun(task)
+        with async_to_sync(admit_for_tenant)(tenant.pk, len(task.message)):
+            new_id = control.rerun(task)
     except UnsupportedOperation as error:
         raise Conflict(error.message) from None
     audit.record(actor, tenant, "task.rerun", task, {"agent": task.agent.slug, "newTask": new_id})

@@ -9,10 +9,10 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from a2a_platform.db.cache import Cache
-from a2a_platform.tenants.callers import Caller
+from a2a_platform.tenants.callers import Caller, authenticate
 from a2a_platform.tenants.limits import exceeded
 from a2a_platform.tenants.quotas import Limit
 from agents.directory import LiveAgent
@@ -49,14 +49,25 @@ def _read(tenant_ids: list[int]) -> dict[int, _Reading]:
 _readings = Cache(_read, seconds=5)
 
 
+async def admit_for_tenant(tenant_id: int, size: int) -> AbstractContextManager[None]:
+    """As `admit`, for a task that no caller asked for. Only the tenant's own quotas bind it."""
+    anyone = await authenticate(tenant_id, {})
+    limits = {quota: tuple(limit for limit in each if limit.whole_tenant) for quota, each in anyone.limits.items()}
+    return await _admit(replace(anyone, limits=limits), size)
+
+
 async def admit(agent: LiveAgent, caller: Caller, size: int) -> AbstractContextManager[None]:
     """Use it as `with await admit(…):` around saving the task. Raises QuotaExceeded."""
+    return await _admit(caller, size)
+
+
+async def _admit(caller: Caller, size: int) -> AbstractContextManager[None]:
     amounts = {_TASKS: 1, _BYTES: size}
     needs = [(quota, limit, amounts[quota]) for quota in amounts for limit in caller.limits.get(quota, ())]
     if not needs:
         return nullcontext()
     for attempt in range(_MAX_READINGS):
-        reading = await _readings.get(agent.tenant_id, fresh=attempt > 0)
+        reading = await _readings.get(caller.tenant_id, fresh=attempt > 0)
         assert reading is not None
         doubtful = [need for need in needs if not _fits(reading, attempt > 0, caller, *need)]
         if not doubtful:
@@ -65,7 +76,7 @@ async def admit(agent: LiveAgent, caller: Caller, size: int) -> AbstractContextM
         quota, limit, _ = doubtful[0]
         raise exceeded(limit, *_REFUSALS[quota])
     taken = Counter({(quota, limit.account): amounts[quota] for _, limit, _ in needs for quota in amounts})
-    return _saving(agent.tenant_id, taken)
+    return _saving(caller.tenant_id, taken)
 
 
 def _fits(reading: _Reading, current: bool, caller: Caller, quota: str, limit: Limit, amount: int) -> bool:

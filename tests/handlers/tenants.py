@@ -1,6 +1,6 @@
 import asyncio
 
-from a2a_platform.sdk import Run, agent
+from a2a_platform.sdk import Failed, Run, agent
 
 
 @agent(name="Echo", description="Repeats the message.")
@@ -22,3 +22,8 @@ async def writer(run: Run):
 @agent(name="Asker", description="Waits for an answer, and repeats it.")
 async def asker(run: Run):
     return (await run.ask("What?")).text
+
+
+@agent(name="Failer", description="Fails.")
+async def failer(run: Run):
+    raise Failed("No.")

@@ -10,7 +10,7 @@ from a2a_platform.tenants.limits import BURST_SECONDS
 from a2a_platform.tenants.models import Tenant
 from tests.harness import Caller
 from tests.harness.clients import send_params
-from tests.tenants.people import list_tasks, send, token_request
+from tests.tenants.people import bearer, list_tasks, send, token_request
 
 BUSY = "tests.handlers.tenants:busy"
 
@@ -134,3 +134,29 @@ def test_quotas_and_revocation_hold_across_web_processes_and_survive_redis(launc
     platform.redis.stop()
     statuses = [caller.http.get(f"{caller.url}/tasks").status_code for _ in range(30)]
     assert (statuses[0], set(statuses)) == (200, {200, 429})
+
+
+def test_one_clients_stored_bytes_are_its_own(platform, tenant, agent):
+    full, neighbour = (tenant.client(agent, maxStoredBytes=5000) for _ in range(2))
+    assert send(platform, agent, full.headers, "x" * 3000).status_code == 200
+
+    answer = send(platform, agent, full.headers, "y" * 3000)
+    assert refused(answer) and "this client is 5000 stored bytes" in answer.text
+    assert send(platform, agent, neighbour.headers, "y" * 3000).status_code == 200
+
+
+def test_running_a_task_again_needs_room_for_a_new_task(tenant):
+    limit(tenant, max_stored_bytes=20_000)
+    failed = tenant.caller("tests.handlers.tenants:failer").send("x" * 9000)["task"]
+    answers = [tenant.api.post(f"tasks/{failed['id']}/rerun/") for _ in range(2)]
+    assert (answers[0].status_code, refused(answers[1])) == (201, True)
+
+
+@pytest.mark.once
+def test_a_flooding_management_key_leaves_room_to_revoke_it(tenant):
+    limit(tenant, requests_per_second=100)
+    key = tenant.api.post("management-keys/", json={"name": "leaked", "role": "viewer"}).json()
+    answers = (tenant.api.get("../missing/", headers=bearer(key["managementKey"])) for _ in range(1000))
+
+    assert refused(next(answer for answer in answers if answer.status_code != 404))
+    assert tenant.api.delete(f"management-keys/{key['id']}/").status_code == 204
