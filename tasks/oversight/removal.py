@@ -59,8 +59,10 @@ def _hide(agent: Agent) -> None:
     clients.forget_agent(agent.tenant, agent.slug)
     agent.host_names.all().delete()
     agent.deleted_at = timezone.now()
-    # No URL can spell this slug.
-    Agent.objects.filter(pk=agent.pk).update(slug=f"deleted/{agent.pk}", deleted_at=agent.deleted_at, card_due_at=None)
+    # No URL can spell this slug. The meter counts its last tasks under the name.
+    Agent.objects.filter(pk=agent.pk).update(
+        slug=f"deleted/{agent.pk}", name=agent.slug, deleted_at=agent.deleted_at, card_due_at=None
+    )
 
 
 def advance() -> float | None:

@@ -23,7 +23,9 @@ _SHOW_EXPIRED_KEYS = timedelta(days=30)
 def apply_retention() -> bool:
     """A task's days count from its end, and it stays while a webhook or its parent has yet to hear of that."""
     more = False
-    for tenant_id, days in Tenant.objects.filter(retention_days__isnull=False).values_list("pk", "retention_days"):
+    # A suspended tenant loses nothing, and its owners cannot turn retention off.
+    tenants = Tenant.objects.filter(retention_days__isnull=False, suspended=False)
+    for tenant_id, days in tenants.values_list("pk", "retention_days"):
         cutoff = timezone.now() - timedelta(days=days or 0)
         # The first condition follows from the second, and is the one that has an index.
         old = Task.objects.filter(tenant=tenant_id, created_at__lt=cutoff, status_at__lt=cutoff)

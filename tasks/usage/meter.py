@@ -11,7 +11,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from django.db import models, transaction
-from django.db.models import OuterRef, QuerySet, Subquery, Sum
+from django.db.models import Case, OuterRef, QuerySet, Subquery, Sum, When
 from django.utils import timezone
 
 from a2a_platform.db import sql
@@ -31,6 +31,8 @@ _OUTCOMES = {state: state.removeprefix("TASK_STATE_").lower() for state in TERMI
 _GROWING = ("bytes", "input_tokens", "output_tokens")
 _USAGE_KEY = ("tenant_id", "day", "agent", "client_id")
 COUNTS = ("tasks", "completed", "failed", "canceled", "rejected", *_GROWING)
+# A deleted agent gives up its slug, and keeps it as its name.
+_AGENT = Case(When(agent__deleted_at=None, then="agent__slug"), default="agent__name", output_field=models.CharField())
 _CHANGED = f"""
     SELECT CAST(noted.task_id AS TEXT) FROM usage_unfinished AS noted LEFT JOIN tasks_task ON id = noted.task_id
     WHERE id IS NULL OR tasks_task.version <> noted.version LIMIT {_MAX_CHANGED}
@@ -93,13 +95,12 @@ class _Tally:
 
     def add(self, tasks: QuerySet[Task], noted: dict[str, Unfinished] | None = None) -> None:
         rows = tasks.values_list(
-            *("id", "tenant", "client", "created_at", "agent__slug", "client__client_id", "state", "run_state"),
+            *("id", "tenant", "client", "created_at", _AGENT, "client__client_id", "state", "run_state"),
             *("version", "size", "input_tokens", "output_tokens"),
         )
         for task_id, tenant_id, client_pk, created_at, agent, client_id, state, run_state, version, *sizes in rows:
             gained = now = dict(zip(_GROWING, sizes, strict=True))
             if noted:
-                # An agent loses its slug when it is deleted.
                 agent = noted[task_id].agent
                 gained = {name: size - getattr(noted[task_id], name) for name, size in now.items()}
             usage = self.usage[tenant_id, created_at.date(), agent, client_id or ""]

@@ -164,3 +164,21 @@ def test_deleting_a_tenant_removes_all_its_data_and_frees_its_name(platform, ten
     usernames = [only_here.username, also_elsewhere.username, f"{tenant.slug}/owner"]
     assert list(User.objects.filter(username__in=usernames)) == [also_elsewhere]
     assert neighbour.get(kept["id"])["id"] == kept["id"]
+
+
+def test_retention_waits_while_a_tenant_is_suspended(tenant, operator):
+    tenant.caller(ECHO).send("hi")
+    tenant.api.patch("", json={"retentionDays": 1})
+    operator.post(f"tenants/{tenant.slug}/suspend/")
+    long_ago = timezone.now() - timedelta(days=3)
+    row(tenant).tasks.update(created_at=long_ago, status_at=long_ago)
+
+    cleanup.apply_retention()
+    assert row(tenant).tasks.count() == 1
+
+
+def test_a_deleted_agents_last_tasks_count_under_its_name(tenant):
+    caller = tenant.caller(ECHO)
+    caller.send("hi")
+    assert tenant.api.delete(f"agents/{caller.agent.slug}/").status_code == 204
+    assert list(metered(tenant)[0]) == [(caller.agent.slug, caller.client["clientId"])]
