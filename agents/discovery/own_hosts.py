@@ -31,7 +31,7 @@ def with_own_hosts(app: Application) -> Application:
         if scope["type"] == "http":
             host = (header(scope, b"host") or b"").partition(b":")[0].lower().removesuffix(b".")
             # Probes come by address or by a bare name, and must not wait for the database.
-            if host != platforms and b"." in host and not host[-1:].isdigit():
+            if host != platforms and b"." in host and not host.rpartition(b".")[2].isdigit():
                 with suppress(*OUTAGES):
                     if base := (await _bases.get(None) or {}).get(host):
                         path = base + scope["path"]

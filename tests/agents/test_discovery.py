@@ -49,7 +49,7 @@ def test_the_catalogue_is_searched_and_paged(tenant, http):
 
 
 def test_a_host_name_serves_its_agent_and_nothing_else_once_approved(platform, tenant, http, eventually):
-    name = f"{secrets.token_hex(4)}.example.com"
+    name = f"{secrets.token_hex(4)}.example.zone1"
     caller, rival = tenant.caller(EXPENSES), platform.tenant()
     asked = tenant.api.post(f"agents/{caller.agent.slug}/host-names/", json={"name": name.upper()}).json()
     rivals = rival.api.post(f"agents/{rival.agent(EXPENSES).slug}/host-names/", json={"name": name}).json()
