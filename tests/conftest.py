@@ -3,6 +3,7 @@
 import atexit
 import io
 import os
+import sys
 
 import django
 import pytest
@@ -11,6 +12,9 @@ from django.db import connection
 
 from tests import harness
 from tests.harness.installation import clean_environment
+
+# Every server and command that the suite starts would otherwise compile the project anew.
+sys.dont_write_bytecode = False
 
 SHAPE = os.environ.get("A2A_TEST_SHAPE", "embedded")
 assert SHAPE in ("embedded", "cluster"), "A2A_TEST_SHAPE is embedded or cluster."

@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import math
 import time
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
@@ -74,8 +75,8 @@ class DatabaseHost:
         self._uploads = Uploads(draft.id)
         #: Called when a run that has been under suspicion gets somewhere.
         self.on_progress: Callable[[], None] | None = None
-        #: False while the worker's lease may have run out.
-        self.is_ours: Callable[[], bool] = lambda: True
+        #: Until when, by the monotonic clock, the worker's lease is known to cover this task.
+        self.covered_until = math.inf
 
     async def load_journal(self) -> list[Entry]:
         entries = await patiently(partial(read_journal, self.draft.id)) if self.fence > 1 else []
@@ -260,5 +261,5 @@ class DatabaseHost:
         if seconds:
             await asyncio.sleep(seconds)
         # A worker that has been frozen must not start a step that another may have done meanwhile.
-        while not self.is_ours():
+        while time.monotonic() > self.covered_until:
             await asyncio.sleep(0.1)

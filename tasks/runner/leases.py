@@ -51,8 +51,13 @@ class Keeper:
         storage.remove_marker(self._id)
 
     @property
+    def expires(self) -> float:
+        """At the earliest, by the monotonic clock."""
+        return self._renewed_at + settings.A2A_LEASE_SECONDS
+
+    @property
     def holds(self) -> bool:
-        return time.monotonic() - self._renewed_at < settings.A2A_LEASE_SECONDS
+        return time.monotonic() < self.expires
 
     @property
     def steady(self) -> bool:

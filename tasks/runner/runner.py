@@ -48,7 +48,6 @@ class Runner(Service):
         self._by_tenant: Counter[int] = Counter()
         self._count = 0
         self._limited = False
-        self._confirmed_at = 0.0
         self._unaccounted: set[tuple[str, int]] = set()
         self._isolation = isolation.Isolation()
         self._chores: set[asyncio.Task[Any]] = set()
@@ -56,27 +55,27 @@ class Runner(Service):
     async def work(self) -> float | None:
         if not self.lease.holds:
             return None
-        before = self._count
+        before, covered_until = self._count, self.lease.expires
         haul = await self._claim((settings.A2A_WORKER_RUNS - self._count, +self._by_tenant))
         self._limited, ended = haul.limited, before > self._count
         for claimed in haul.tasks:
-            self._start(claimed)
+            self._start(claimed, covered_until)
         if haul.more and haul.tasks:
             doorbell.ring(self.name, elsewhere=True)
         return 0 if haul.more or (haul.limited and ended) else None
 
-    def _start(self, claimed: Claimed) -> None:
+    def _start(self, claimed: Claimed, covered_until: float) -> None:
         draft = claimed.draft
         self.hear([(draft.id, draft.fence, 0)])
-        task = asyncio.create_task(self._run(claimed), context=Context())
+        task = asyncio.create_task(self._run(claimed, covered_until), context=Context())
         active = self._active[draft.id] = _Active(task, draft.fence, time.monotonic())
         self._by_tenant[draft.tenant_id] += 1
         self._count += 1
         task.add_done_callback(partial(self._ended, draft.id, draft.tenant_id, active))
 
-    async def _run(self, claimed: Claimed) -> None:
+    async def _run(self, claimed: Claimed, covered_until: float) -> None:
         host = self._active[claimed.draft.id].host = runs.make_host(claimed)
-        host.is_ours = self._is_confirmed
+        host.covered_until = covered_until
         try:
             await (self._isolation.run if claimed.draft.strikes >= isolation.STRIKES else runs.run)(claimed, host)
         finally:
@@ -101,16 +100,16 @@ class Runner(Service):
         """Makes up for lost hints, and for a claim whose answer was lost."""
         older = {task_id: active for task_id, active in self._active.items() if active.since < asked}
         self.hear([(task_id, *holdings.get(task_id, (active.fence + 1, 0))) for task_id, active in older.items()])
+        for task_id, (fence, _) in holdings.items():
+            if (active := self._active.get(task_id)) and active.host and active.fence == fence:
+                active.host.covered_until = asked + settings.A2A_LEASE_SECONDS
         unaccounted = {(task_id, fence) for task_id, (fence, _) in holdings.items() if task_id not in self._active}
         # Seen twice, since a run may have ended, or a claim not have been heard of, just as the lease was renewed.
         if lost := [task_id for task_id, _ in unaccounted & self._unaccounted]:
             chore = asyncio.create_task(self._give_back(id__in=lost))
             self._chores.add(chore)
             chore.add_done_callback(self._chores.discard)
-        self._unaccounted, self._confirmed_at = unaccounted, asked
-
-    def _is_confirmed(self) -> bool:
-        return bool(time.monotonic() - self._confirmed_at < settings.A2A_LEASE_SECONDS)
+        self._unaccounted = unaccounted
 
     async def _give_back(self, **only: Any) -> None:
         ours = Task.objects.filter(run_state=LEASED, worker=self.worker_id, **only)

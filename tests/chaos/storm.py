@@ -36,7 +36,7 @@ class Storm:
                 repeats = _check(site, followed)
                 webhooks = receivers.check(tasks[::4])
             except BaseException:
-                print(site.logs()[-20_000:])
+                print(site.logs()[-5000:])
                 raise
         return {
             "tasks": len(tasks),

@@ -21,7 +21,7 @@ HANDLERS = [f"tests.handlers.{file.stem}" for file in sorted((ROOT / "tests/hand
 
 def clean_environment():
     """This process's environment without anything that configures the platform."""
-    ours = ("A2A_", "DJANGO_", "DATABASE_URL", "REDIS_URL", "OTEL_", "PYTEST_")
+    ours = ("A2A_", "DJANGO_", "DATABASE_URL", "REDIS_URL", "OTEL_", "PYTEST_", "PYTHONDONTWRITEBYTECODE")
     return {name: value for name, value in os.environ.items() if not name.startswith(ours)}
 
 
