@@ -157,6 +157,22 @@ def test_text_shows_as_it_streams_and_the_timeline_follows_a_cancel(page, tenant
     expect(timeline.locator("h1")).to_contain_text("Canceled")
 
 
+def test_a_broken_stream_resumes_with_nothing_lost_or_doubled(page, tenant):
+    def cut_short(route):
+        response = route.fetch()
+        route.fulfill(response=response, body="\n\n".join(response.text().split("\n\n")[:4]) + "\n\nid: 99\ndata: {")
+
+    agent = tenant.agent("tests.handlers.basic:count")
+    page.route(agent.url, cut_short, times=1)
+    page.goto("playground/")
+    press(page, "Data")
+    page.get_by_label("JSON data").fill('{"chunks": 8, "pause": 0.02}')
+    press(page, "Send")
+    expect(page.locator("#conversation .badge")).to_have_text("Completed")
+    expect(page.locator(".bubble:not(.mine) .written")).to_have_text("0 1 2 3 4 5 6 7")
+    expect(page.locator("#frames summary", has_text="SubscribeToTask")).to_have_count(1)
+
+
 def test_a_refused_message_is_given_back(page, tenant):
     tenant.agent("tests.handlers.console:data_only")
     page.goto("playground/")
