@@ -1,6 +1,7 @@
 import secrets
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import pytest
 from django.test import override_settings
@@ -141,7 +142,15 @@ def test_deleting_asks_about_unfinished_tasks(tenant, http, eventually):
     # The slug is free at once, and the new agent inherits no grant.
     tenant.agent(FIRST, "cancelled")
     eventually(lambda: cancelled.http.get(f"{cancelled.url}/tasks").status_code == 403)
-    eventually(lambda: not Agent.objects.filter(pk__in=ids).exists())
+
+    def gone():
+        """Without the wait for sends that may still be committing."""
+        for moment in ("closing_at", "deleted_at"):
+            leaving = Agent.objects.filter(pk__in=ids).exclude(**{moment: None})
+            leaving.update(**{moment: timezone.now() - timedelta(seconds=3)})
+        return not Agent.objects.filter(pk__in=ids).exists()
+
+    eventually(gone)
     assert not Task.objects.filter(agent__in=ids).exists()
 
 

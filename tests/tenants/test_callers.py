@@ -88,6 +88,7 @@ def test_rotation_overlaps_unless_the_secret_leaked(platform, tenant, agent, eve
     assert tenant.api.get(f"clients/{first['clientId']}/").json()["lastUsedAt"]
 
 
+@pytest.mark.once
 def test_revoking_a_client_closes_its_streams(platform, tenant):
     caller = tenant.caller("tests.handlers.tenants:busy")
     task = caller.start("go")

@@ -21,6 +21,7 @@ def key(tenant, role):
     return tenant.api.post("management-keys/", json={"name": role, "role": role}).json()
 
 
+@pytest.mark.once
 def test_the_signin_command_prints_a_link_that_works_once(platform, tenant):
     link = platform.command("signin", "--tenant", tenant.slug).removesuffix("\n")
     first, second = Browser(platform), Browser(platform)
@@ -46,6 +47,7 @@ def test_createtenant_can_be_the_first_command_ever_run(platform, tmp_path):
     assert list(json.loads(printed)) == ["tenant", "managementKey"]
 
 
+@pytest.mark.once
 def test_an_invited_person_makes_an_account_and_signs_in_with_it(platform, tenant):
     link, name, browser = invite(tenant), f"{unique('Ann')}@example.com", Browser(platform)
     for username, password in ((name, "short"), ("operator", PASSWORD), ("acme/owner", PASSWORD), ("a\0", PASSWORD)):

@@ -13,9 +13,11 @@ from django.utils import timezone
 from a2a_platform.tenants.actors import COMMAND_LINE
 from a2a_platform.tenants.models import AccessToken, Credential, Tenant, User
 from a2a_platform.tenants.signin import signin_link
-from tasks import control
+from tasks import control, doorbell
 from tasks.models import StoredFile, Task
 from tasks.usage import cleanup, meter
+from tasks.usage.models import Chore
+from tasks.usage.services import Cleaning
 from tests.tenants.people import ECHO, bearer, person, row, send, token_request, unique
 
 ASKER, WRITER = "tests.handlers.tenants:asker", "tests.handlers.tenants:writer"
@@ -154,6 +156,8 @@ def test_deleting_a_tenant_removes_all_its_data_and_frees_its_name(platform, ten
     assert tenant.api.get("").status_code == 401
     assert operator.post("tenants/", json={"slug": tenant.slug}).status_code == 201
     Tenant.objects.filter(pk=tenant_id).update(deleted_at=timezone.now() - timedelta(minutes=1))
+    Chore.objects.filter(name="erase_deleted_tenants").update(due=timezone.now())
+    doorbell.ring(Cleaning.name)
     eventually(lambda: not Tenant.objects.filter(pk=tenant_id).exists())
 
     for model in apps.get_models():
