@@ -16,8 +16,6 @@ from a2a_platform.protocol.errors import A2AError
 from a2a_platform.protocol.ids import derived_id
 from a2a_platform.protocol.types import INTERRUPTED, TERMINAL, Message, Role, TaskState
 from a2a_platform.sdk.host import Refused
-from a2a_platform.tenants import callers
-from a2a_platform.tenants.callers import Caller
 from agents import directory
 from tasks import intake, reading
 from tasks.lifecycle import funnel, journal
@@ -50,7 +48,8 @@ async def prepare(parent: Draft, request: dict[str, Any], key: str, slug: str, m
             owner=parent.owner,
             client_id=parent.client_id,
         )
-        admitted = await admission.admit(agent, await _tenant_as_caller(agent.tenant_id), len(child.message))
+        # Or a handler could fan out past the quotas.
+        admitted = await admission.admit_for_tenant(agent.tenant_id, len(child.message))
     except A2AError as refusal:
         return partial(_refuse_unless_started, key, refusal.message)
     if len(child.message) > json.MAX_BODY_BYTES:
@@ -58,13 +57,6 @@ async def prepare(parent: Draft, request: dict[str, Any], key: str, slug: str, m
     child.draft = replace(child.draft, parent_id=parent.id, parent_key=key, depth=parent.depth + 1, announced=True)
     with admitted:
         return partial(_start_child, child)
-
-
-async def _tenant_as_caller(tenant_id: int) -> Caller:
-    """Children count against the tenant's quotas, or a handler could fan out past them."""
-    anyone = await callers.authenticate(tenant_id, {})
-    limits = {quota: tuple(limit for limit in each if limit.whole_tenant) for quota, each in anyone.limits.items()}
-    return replace(anyone, limits=limits)
 
 
 def _refuse_unless_started(key: str, reason: str, parent: Draft) -> None:
