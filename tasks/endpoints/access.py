@@ -32,6 +32,8 @@ class Access:
     extensions: list[str] = field(default_factory=list)
     scope: str | None = None
     checked_at: float = 0
+    # Whether a backend has been shown one of its users' tasks.
+    borrowed: bool = False
 
     async def require(self, scope: str | None, *, credentials: bool = False) -> None:
         agent, self.scope, self.checked_at = self.agent, self.scope or scope, time.monotonic()
@@ -45,6 +47,8 @@ class Access:
                 self.agent = await _find(self.agent.tenant_slug, self.agent.slug)
                 self.caller = await callers.authenticate(self.agent.tenant_id, self.headers)
                 await self.require(self.scope)
+                if self.borrowed and not self.caller.reads_users:
+                    raise TaskNotFound
 
     def check(self, task: Draft | Stored | None, *, reads: bool = False) -> None:
         """The one test of ownership. Another's task looks exactly like one that does not exist."""
@@ -53,6 +57,7 @@ class Access:
             raise TaskNotFound
         if not (task.owner == caller.owner or (reads and caller.reads_users and task.client_id == caller.client_pk)):
             raise TaskNotFound
+        self.borrowed |= task.owner != caller.owner
 
     async def read(self, task_id: str, as_of: int | None = None) -> Stored:
         stored = await reading.read(reading.Wanted(task_id, as_of))

@@ -2,6 +2,7 @@
 
 import secrets
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import pytest
@@ -195,3 +196,16 @@ def test_a_token_never_reaches_past_what_the_person_allowed(platform, tenant, ag
             headers = bearer(answer.json()["access_token"])
             reached = (list_tasks(platform, other, headers).status_code, send(platform, agent, headers).status_code)
             assert reached == (401, 403), wider
+
+
+def test_taking_away_a_backends_grant_closes_its_stream_of_a_users_task(platform, tenant):
+    agent = tenant.agent("tests.handlers.tenants:asker")
+    client = tenant.client(agent, redirectUris=[BACK], readsUsers=True)
+    task = send(platform, agent, as_user(consent(platform, agent, client, person(tenant)))).json()["task"]
+    url, headers = f"{agent.url}/tasks/{task['id']}:subscribe", {"A2A-Version": "1.0", **client.headers}
+
+    with platform.http.stream("GET", url, headers=headers, timeout=6) as stream:
+        assert stream.status_code == 200
+        tenant.api.patch(f"clients/{client['clientId']}/", json={"readsUsers": False})
+        assert len(list(islice(stream.iter_bytes(), 8))) < 8
+    assert platform.http.get(url, headers=headers).status_code == 404
