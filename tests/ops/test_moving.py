@@ -4,6 +4,7 @@ import shutil
 import stat
 import subprocess
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import pytest
@@ -23,8 +24,8 @@ class Parked:
     jwks: dict
 
     @classmethod
-    def on(cls, installation):
-        tenant = installation.tenant()
+    def on(cls, tenant):
+        installation = tenant.platform
         caller = tenant.caller("tests.handlers.ops:interview")
         tenant.api.put(f"agents/{caller.agent.slug}/secrets/token/", json={"value": SECRET}).raise_for_status()
         task = caller.send(FIRST)["task"]
@@ -47,24 +48,27 @@ def same_key(installation):
     return {"A2A_SECRET_KEY": installation.env["A2A_SECRET_KEY"]}
 
 
-@pytest.fixture(scope="module")
-def exported(launch_for_module):
-    """A running embedded installation's export."""
-    source = launch_for_module(shape="embedded")
-    parked = Parked.on(source)
-    source.command("export", file := source.folder / "backup.zip")
-    source.kill()
-    return source, parked, file
-
-
-def test_an_embedded_export_runs_on_in_this_shape_and_under_a_new_key(exported, launch):
-    source, parked, file = exported
-    assert stat.S_IMODE(file.stat().st_mode) == 0o600
-    target = launch(start=False)
+def import_under_a_new_key(target, file, source):
     old_key = {"A2A_SECRET_KEY_FALLBACKS": source.env["A2A_SECRET_KEY"]}
     target.command("import", file, env=old_key)
     assert "need a key" in target.run("reencrypt").stderr
     target.command("reencrypt", env=old_key)
+
+
+@pytest.fixture(scope="module")
+def exported(up, owner):
+    """A running installation's export."""
+    parked = Parked.on(owner)
+    up.command("export", file := up.folder / "backup.zip")
+    return up, parked, file
+
+
+@pytest.mark.once
+def test_an_export_runs_on_under_a_new_key(exported, launch):
+    source, parked, file = exported
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+    target = launch(start=False)
+    import_under_a_new_key(target, file, source)
     parked.finishes_on(target.start())
 
 
@@ -72,8 +76,10 @@ def test_an_embedded_export_runs_on_in_this_shape_and_under_a_new_key(exported, 
 def test_an_import_that_cannot_be_whole_changes_nothing(exported, launch, tmp_path):
     source, _, file = exported
     target = launch(start=False)
-    assert "another key" in target.run("import", file).stderr
-    assert "already has tenants" in source.run("import", file).stderr
+    with ThreadPoolExecutor() as threads:
+        keyless, occupied = threads.map(lambda installation: installation.run("import", file), [target, source])
+    assert "another key" in keyless.stderr
+    assert "already has tenants" in occupied.stderr
 
     with zipfile.ZipFile(file) as archive:
         tables = [entry for entry in archive.infolist() if entry.filename.startswith("tables/")]
@@ -86,22 +92,33 @@ def test_an_import_that_cannot_be_whole_changes_nothing(exported, launch, tmp_pa
 
 
 @pytest.mark.cluster
-def test_a_running_cluster_is_restored_from_pg_dump_or_from_an_export(launch, tmp_path):
-    source = launch()
-    parked = Parked.on(source)
+def test_an_export_moves_from_cluster_to_embedded_and_from_there_to_a_cluster(exported, launch, tmp_path):
+    source, parked, file = exported
+    embedded = launch(same_key(source), shape="embedded", start=False)
+    embedded.command("import", file)
+    embedded.command("export", tmp_path / "move.zip")
+    cluster = launch(start=False)
+
+    def move_under_a_new_key():
+        import_under_a_new_key(cluster, tmp_path / "move.zip", source)
+        return cluster.start()
+
+    with ThreadPoolExecutor() as threads:
+        moved = threads.submit(move_under_a_new_key)
+        parked.finishes_on(embedded.start())
+    parked.finishes_on(moved.result())
+
+
+@pytest.mark.cluster
+def test_a_running_cluster_is_restored_from_pg_dump(exported, tmp_path):
+    source, parked, _ = exported
     dump = [postgres_program("pg_dump"), "--format=custom", "--file", tmp_path / "dump", source.env["DATABASE_URL"]]
     subprocess.run(dump, check=True)
-    source.command("export", tmp_path / "backup.zip")
-    source.kill()
 
     target = Installation("cluster", env=same_key(source), postgres=source.postgres)
     target.prepare()
     restore = [postgres_program("pg_restore"), "--dbname", target.env["DATABASE_URL"], tmp_path / "dump"]
     subprocess.run(restore, check=True)
-    shutil.copytree(source.data_dir, target.data_dir)
+    shutil.copytree(source.data_dir / "storage", target.data_dir / "storage")
     with target:
         parked.finishes_on(target)
-
-    embedded = launch(same_key(source), shape="embedded", start=False)
-    embedded.command("import", tmp_path / "backup.zip")
-    parked.finishes_on(embedded.start())

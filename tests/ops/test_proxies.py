@@ -53,6 +53,7 @@ def assert_events_arrive_as_they_happen(caller):
     assert list(events)[-1]["statusUpdate"]["status"]["state"] == "TASK_STATE_CANCELED"
 
 
+@pytest.mark.once
 def test_a_stream_through_default_nginx(platform, tenant):
     port = free_port()
     with nginx(port, f"server {{ listen 127.0.0.1:{port}; location / {{ proxy_pass {platform.url}; }} }}"):

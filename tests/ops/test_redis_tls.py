@@ -14,7 +14,7 @@ from tests.harness.installation import clean_environment
 
 pytestmark = pytest.mark.once
 
-CONNECT = "from a2a_platform.celery import app; app.connection_for_write().connect()"
+CONNECT = "from a2a_platform.celery import app; app.connection_for_write().ensure_connection(max_retries=0)"
 
 
 @pytest.mark.parametrize(("certified", "told"), [("127.0.0.1", True), ("other.test", False)])

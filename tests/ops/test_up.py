@@ -9,13 +9,8 @@ from tests.harness.processes import is_running
 
 
 @pytest.fixture(scope="module")
-def up(launch_for_module):
-    return launch_for_module({"A2A_PUBLIC_URL": None}, supervised=True)
-
-
-@pytest.fixture(scope="module")
-def caller(up):
-    return up.tenant().caller("tests.handlers.ops:echo")
+def caller(owner):
+    return owner.caller("tests.handlers.ops:echo")
 
 
 def shout(caller, text):

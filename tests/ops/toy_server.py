@@ -8,7 +8,7 @@ import sys
 
 from a2a_platform.operations import lifeline
 from a2a_platform.operations.connection import Connection
-from a2a_platform.server import Server
+from a2a_platform.server import Server, reactor
 
 seen = {"written": 0, "hang_ups": 0, "held": 0}
 released = asyncio.Event()
@@ -65,8 +65,16 @@ async def application(scope, receive, send):
             await write(json.dumps(echo).encode(), more=False)
 
 
+class Impatient(Server):
+    def timeout_checker(self):
+        """Daphne looks every 2 s."""
+        for connection in list(self.connections):
+            connection.check_timeouts()
+        reactor.callLater(0.1, self.timeout_checker)
+
+
 if __name__ == "__main__":
     Connection.stall_seconds = float(sys.argv[2])
     listener = socket.create_server(("127.0.0.1", int(sys.argv[1])))
-    server = Server(application, listener, on_ready=lifeline.announce_ready, on_drain=released.set)
+    server = Impatient(application, listener, on_ready=lifeline.announce_ready, on_drain=released.set)
     server.run()
