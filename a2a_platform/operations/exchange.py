@@ -4,6 +4,7 @@ import asyncio
 import logging
 import re
 import time
+from io import BytesIO
 from typing import Any
 from urllib.parse import unquote
 
@@ -40,7 +41,8 @@ class Exchange:
     def __init__(self, connection: Connection, _queued: object = None) -> None:
         self._connection = connection
         self._load: Load = connection.server.load
-        self._chunks: list[bytes] | None = []
+        # Not a list of chunks, in which tiny ones would take twenty times the memory that is counted.
+        self._body: BytesIO | None = BytesIO()
         self._arrived = time.monotonic()
         self.requestHeaders = Headers()
         connection.expect_within(connection.stall_seconds)
@@ -59,8 +61,8 @@ class Exchange:
         self._size += len(data)
         if self._size > _SMALL and not self._over:
             self._admit_bytes(self._size, hold=len(data))
-        if self._chunks is not None:
-            self._chunks.append(data)
+        if self._body is not None:
+            self._body.write(data)
             self._connection.credit_upload(len(data))
 
     def _admit_bytes(self, size: int, hold: int) -> None:
@@ -74,7 +76,7 @@ class Exchange:
 
     def _refuse_early(self, error: A2AError) -> None:
         self._start, body = refusal(self._target, error)
-        self._chunks = None
+        self._body = None
         self._connection.persistent = False
         self._connection.refuse(self._head(len(body)) + body)
         self._end()
@@ -178,8 +180,8 @@ class Exchange:
             self._write(body, more=False)
 
     async def _receive(self) -> dict[str, Any]:
-        if self._chunks is not None:
-            body, self._chunks = b"".join(self._chunks), None
+        if self._body is not None:
+            body, self._body = self._body.getvalue(), None
             return {"type": "http.request", "body": body, "more_body": False}
         if not self._over:
             self._hang_up = self._hang_up or asyncio.Event()

@@ -173,6 +173,15 @@ def test_stalled_clients_cost_little_and_are_dropped():
                 writer.recv(1)
 
 
+def test_a_body_in_tiny_chunks_takes_little_more_memory_than_its_size():
+    with toy() as server:
+        process, free = psutil.Process(server.webs[0].pid), seen(server)["free_bytes"]
+        before = process.memory_info().rss
+        with connect(server, b"POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n" + b"2\r\nab\r\n" * 250_000):
+            eventually(lambda: free - seen(server)["free_bytes"] == 500_000 - 64 * 1024)
+            assert process.memory_info().rss - before < 5 * MIB
+
+
 def test_overload_is_a_quick_503_that_passes():
     with toy(A2A_MAX_PENDING_REQUESTS="3", A2A_MAX_PENDING_MEGABYTES="3") as server, ExitStack() as stack:
         large = b"POST /hold HTTP/1.1\r\nContent-Length: %d\r\n\r\n%b" % (2 * MIB, bytes(2 * MIB))
