@@ -84,10 +84,5 @@ class Backlog:
 
 def _encode(body: Struct, expires: int) -> bytes:
     """A StreamResponse, or a bare Task for 0.3, with links in place of its references to stored files."""
-    if update := body.get("artifactUpdate"):
-        body = {"artifactUpdate": {**update, "artifact": links.signed(update["artifact"], expires)}}
-    elif "id" in body:
-        if "artifacts" in body:
-            body = {**body, "artifacts": [links.signed(artifact, expires) for artifact in body["artifacts"]]}
-        body = v03.write_task(body)
-    return json.dumps(body).encode()
+    body = links.signed_within(body, expires)
+    return json.dumps(v03.write_task(body) if "id" in body else body).encode()

@@ -43,3 +43,8 @@ async def lister(run: Run):
 @agent(name="Wide", description="Returns one artifact of many parts.")
 async def wide(run: Run):
     return [Part(text=letter * 50_000) for letter in "abcdefghijkl"]
+
+
+@agent(name="Shower", description="Shows another agent's file in a status message.")
+async def shower(run: Run):
+    await run.status((await run.call(run.message.text, "hi")).artifacts[0].parts)

@@ -77,6 +77,7 @@ def test_a_retry_does_not_take_in_chunks_that_came_since(tenant, receivers):
     assert text_of(artifacts_of(calls)) == "one two"
 
 
+@pytest.mark.once
 def test_a_file_link_is_the_same_on_a_retry_and_outlives_the_retries(tenant, receivers):
     receiver = receivers(once(500, lambda call: not call.state))
     send(tenant.caller("tests.handlers.push:filer"), receiver.url)
@@ -88,6 +89,14 @@ def test_a_file_link_is_the_same_on_a_retry_and_outlives_the_retries(tenant, rec
     later = time.time() + 3.5 * 24 * 3600
     with mock.patch("tasks.files.links.time", mock.Mock(time=lambda: later)):
         assert links.opened(link.rpartition("/")[2])
+
+
+@pytest.mark.once
+def test_a_file_in_a_status_message_comes_as_a_link(tenant, receiver):
+    send(tenant.caller("tests.handlers.push:shower"), receiver.url, tenant.agent("tests.handlers.push:filer").slug)
+    statuses = [call.event["statusUpdate"]["status"] for call in receiver.until()[1:]]
+    [link] = [status["message"]["parts"][0]["url"] for status in statuses if "message" in status]
+    assert httpx.get(link).content == bytes(range(256)) * 16_384
 
 
 def test_retry_after_is_honoured_and_no_redirect_is_followed(tenant, done, receivers):
@@ -110,6 +119,7 @@ def test_410_stops_a_config_until_it_is_created_again(tenant, asker, receivers):
     assert states(receiver.until()) == ["COMPLETED"]
 
 
+@pytest.mark.once
 def test_a_refused_event_blocks_neither_a_question_nor_the_ending(tenant, asker, receivers):
     ending_once = once(400)
     receiver = receivers(lambda call: {None: 413, "COMPLETED": 0}.get(call.state, 204) or ending_once(call))
@@ -143,6 +153,7 @@ def test_receivers_that_hang_delay_nobody_else(done, receivers):
     PushConfig.objects.filter(url__startswith=receiver.base).delete()
 
 
+@pytest.mark.once
 def test_calls_to_one_host_are_rate_limited(platform, receiver):
     caller = platform.tenant(unlimited=False).caller("tests.handlers.push:lister")
     for number in range(5):
@@ -212,6 +223,7 @@ def test_an_update_too_large_for_one_call_is_cut_and_resumed_at_its_piece(tenant
     assert len(receiver.calls) - 1 == len(calls) == len({call.id for call in calls})
 
 
+@pytest.mark.once
 def test_a_revoked_client_hears_no_more(tenant, done, receivers):
     receiver = receivers(lambda call: web.Response(status=503, headers={"Retry-After": "3600"}))
     task = send(done, receiver.url)
@@ -221,6 +233,7 @@ def test_a_revoked_client_hears_no_more(tenant, done, receivers):
     assert states(receiver.calls)[-1] == "SUBMITTED"
 
 
+@pytest.mark.once
 def test_a_suspension_pauses_calls_and_uses_up_none_of_their_three_days(platform, tenant, done, receivers):
     receiver = receivers(once(web.Response(status=503, headers={"Retry-After": "3600"})))
     task = send(done, receiver.url)

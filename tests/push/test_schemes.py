@@ -47,6 +47,7 @@ def test_given_credentials_travel_in_their_headers(done, receiver):
             assert abs(int(call.headers["webhook-timestamp"]) - time.time()) < 60
 
 
+@pytest.mark.once
 def test_hmac_verifies_with_standardwebhooks(done, receiver):
     secret = "whsec_" + base64.b64encode(bytes(range(32))).decode()
     send(done, receiver.url, **auth("HMAC", secret))
@@ -55,6 +56,7 @@ def test_hmac_verifies_with_standardwebhooks(done, receiver):
         assert "authorization" not in call.headers
 
 
+@pytest.mark.once
 def test_the_jwt_verifies_with_pyjwt_through_a_rotation_until_its_key_is_revoked(tenant, done, receiver):
     task = send(done, receiver.url + "?a=b#events=status")
     calls = receiver.until()
@@ -81,11 +83,13 @@ def test_the_jwt_verifies_with_pyjwt_through_a_rotation_until_its_key_is_revoked
     eventually(lambda: old_kid not in httpx.get(f"{tenant.url}/.well-known/jwks.json").text)
 
 
+@pytest.mark.once
 def test_a_client_can_name_another_audience(tenant, done, receiver):
     send(Caller(done.url, tenant.client(done.agent, webhookAudience="urn:portal").headers), receiver.url)
     assert claims_of(receiver.until()[0], tenant, "urn:portal")["aud"] == "urn:portal"
 
 
+@pytest.mark.once
 def test_an_oauth_token_is_fetched_once_and_again_when_it_is_rejected(done, receivers):
     server = receivers(lambda call: web.json_response({"access_token": f"t{len(server.calls)}", "expires_in": 600}))
     receiver = receivers(lambda call: 401 if bearer(call) == "t0" and call.state == "COMPLETED" else 204)
@@ -123,6 +127,7 @@ def test_mutual_tls_shows_the_tenants_certificate_to_listed_hosts_only(launch, r
     assert refusal(send, caller, unlisted, **auth("mTLS"))["code"] == -32602
 
 
+@pytest.mark.once
 def test_a_failing_token_endpoint_is_named_in_the_attempt(tenant, done, receivers):
     server, receiver = receivers(lambda call: 403), receivers()
     grant = {"tokenUrl": server.url, "clientId": "me", "clientSecret": "s", "authMethod": "client_secret_post"}
