@@ -3,16 +3,15 @@
 import time
 from dataclasses import dataclass, field
 from functools import partial
-from urllib.parse import quote_plus
 
 import httpx2
 
 from a2a_platform.client.errors import ClientError, Denied, Unavailable
 from a2a_platform.client.http import Shared, fetch_small
+from a2a_platform.protocol import client_credentials
 from a2a_platform.protocol.card import AgentCard
 
 _USUAL_KEY_HEADER = "X-API-Key"
-_USUAL_TOKEN_SECONDS = 300
 
 
 @dataclass(frozen=True, repr=False)
@@ -58,24 +57,24 @@ class Authenticator:
         return self._token
 
     async def _grant(self, url: str) -> None:
-        """RFC 6749 §4.4, with the client authenticated as §2.3.1 has every server accept."""
         if not url:
             raise Denied("No card names an OAuth token endpoint for client credentials. Give the token URL.")
         credentials = self.credentials
-        form = {"grant_type": "client_credentials"} | ({"scope": credentials.scope} if credentials.scope else {})
-        login = quote_plus(credentials.client_id), quote_plus(credentials.client_secret)
+        headers, body = client_credentials.request(
+            credentials.client_id, credentials.client_secret, scope=credentials.scope
+        )
         try:
-            request = self._http.build_request("POST", url, data=form, timeout=None)
-            grant = await fetch_small(self._http, request, auth=login)
+            request = self._http.build_request("POST", url, headers=headers, content=body, timeout=None)
+            grant = await fetch_small(self._http, request)
         except Unavailable:
             raise
         except ClientError as error:
             raise Denied(f"The token endpoint gave no token: {error}") from None
-        token, seconds = grant.get("access_token"), grant.get("expires_in")
-        if not token or not isinstance(token, str):
-            raise Denied("The token endpoint's answer has no access_token.")
-        seconds = min(seconds, 86400) if isinstance(seconds, int | float) else _USUAL_TOKEN_SECONDS
-        self._token, self._expires = token, time.monotonic() + 0.9 * max(seconds, 0)
+        try:
+            self._token, seconds = client_credentials.read(grant)
+        except ValueError:
+            raise Denied("The token endpoint's answer has no usable access_token.") from None
+        self._expires = time.monotonic() + seconds
 
 
 def token_url(card: AgentCard | None) -> str:
