@@ -8,7 +8,7 @@ from typing import Any
 import httpx2
 
 from a2a_platform.client.errors import ClientError, Unavailable, refusal
-from a2a_platform.protocol import json
+from a2a_platform.protocol import bulk
 from a2a_platform.protocol.base import Struct
 
 _SMALL_SECONDS = 10
@@ -50,7 +50,7 @@ def read_object(response: httpx2.Response, document: bytes | str) -> Struct:
     """The JSON object in a response's body or in one of its events. Raises the error that it reports."""
     body: Any
     try:
-        body, problem = json.parse(document), "it is another kind of value"
+        body, problem = bulk.parse(document), "it is another kind of value"
     except ValueError as error:
         body, problem = None, str(error)
     if failure := refusal(response, body):

@@ -9,6 +9,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from pydantic_core import to_json
+
 from a2a_platform.protocol.types import TaskState
 from a2a_platform.sdk.host import End, Entry, Host, Invocation, Op, Record, Refused, Signal
 from a2a_platform.sdk.sandbox import wire
@@ -19,6 +21,9 @@ log = logging.getLogger(__name__)
 
 # A run that journals more than this goes back to the database for its replay, so that a worker need not hold it all.
 _MAX_FOLLOWED_BYTES = 8 * 1024 * 1024
+# A worker reads a journal whole in order to replay it, and no sandbox's limit covers that memory.
+MAX_JOURNAL_BYTES = 256 * 1024 * 1024
+_ENTRY_BYTES = 512
 
 
 class Relay:
@@ -30,6 +35,8 @@ class Relay:
         self._send: Callable[[bytes], None] | None = None
         self._number = 0
         self._followed_bytes = 0
+        self._sizes = {entry.key: _size(entry) for entry in invocation.journal}
+        self._journal_bytes = sum(self._sizes.values())
         self.draining = False
         self.said_last_word = False
         self.committing: asyncio.Task[None] | None = None
@@ -75,16 +82,22 @@ class Relay:
             self.released.set()
 
     async def commit(self, ops: list[Op], size: int) -> None:
+        entries = {op.entry.key: op.entry for op in ops if isinstance(op, Record)}
+        sizes = {key: _size(entry) for key, entry in entries.items()}
+        growth = sum(new - self._sizes.get(key, 0) for key, new in sizes.items())
+        if growth > 0 and self._journal_bytes + growth > MAX_JOURNAL_BYTES:
+            raise Refused(f"A task's steps may keep {MAX_JOURNAL_BYTES // 2**20} MB in all. Keep large data in files.")
         await self.host.commit(ops)
-        if entries := {op.entry.key: op.entry for op in ops if isinstance(op, Record)}:
+        if entries:
+            self._sizes |= sizes
+            self._journal_bytes += growth
             self.cpu_seconds = 0.0
             self._followed_bytes += size
             if self.can_restart:
                 self._recorded |= entries
         self.said_last_word = isinstance(ops[-1], requests.LAST_WORDS)
 
-    async def request(self, body: bytes, blob: bytes) -> tuple[Any, bytes]:
-        name, arguments = requests.read_request(body)
+    async def request(self, name: str, arguments: dict[str, Any], blob: bytes) -> tuple[Any, bytes]:
         if name == "file.read":
             return None, await self.host.read_file(arguments["reference"], arguments["offset"])
         if name == "file.write":
@@ -100,6 +113,10 @@ class Relay:
             return str(error)
         log.error("A call from the sandbox of task %s failed.", self._invocation.task_id, exc_info=error)
         return "The platform could not do what the agent asked."
+
+
+def _size(entry: Entry) -> int:
+    return _ENTRY_BYTES + len(to_json(entry.value))
 
 
 def reports_failure(op: Op) -> bool:

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from a2a_platform.protocol import json
+from a2a_platform.protocol import bulk
 from a2a_platform.protocol.errors import violations
 from a2a_platform.sdk.host import End, Hold, Op, Park, Refused
 
@@ -55,7 +55,7 @@ def read_request(body: bytes) -> tuple[str, dict[str, Any]]:
 
 def _checked(adapter: TypeAdapter[Any], body: bytes) -> tuple[Any, Any]:
     try:
-        value = json.parse(body)
+        value = bulk.parse(body)
         return value, adapter.validate_python(value)
     except ValidationError as error:
         problem = ": ".join(next(iter(violations(error))))

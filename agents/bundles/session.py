@@ -26,6 +26,8 @@ MAX_REQUESTS = 8
 
 _MAX_CARD_BYTES = 256 * 1024
 _TURN_SECONDS = 0.005
+# Beats and refused calls start no work that would slow their sender down, so this many of them earn a pause.
+_IDLE_FRAMES = 32
 
 
 class Violation(Exception):
@@ -43,7 +45,7 @@ class Session:
         self._channel = channel
         self._sandbox = sandbox
         self._runs: dict[int, Relay] = {}
-        self._calls = self._call_bytes = 0
+        self._calls = self._call_bytes = self._idle_frames = 0
         self._room = asyncio.Event()
         self._room.set()
         self._requests = asyncio.Semaphore(MAX_REQUESTS)
@@ -92,6 +94,9 @@ class Session:
                 # However much one sandbox sends, reading it takes only a share of the worker's loop.
                 await asyncio.sleep(worked if worked > 2 * _TURN_SECONDS else 0)
                 worked = 0.0
+            if self._idle_frames >= _IDLE_FRAMES:
+                self._idle_frames = 0
+                await asyncio.sleep(_TURN_SECONDS)
             if self._calls >= MAX_CALLS or self._call_bytes >= MAX_CALL_BYTES:
                 self._room.clear()
                 await self._room.wait()
@@ -107,6 +112,7 @@ class Session:
     def _dispatch(self, frame: Frame) -> None:
         if frame.kind == Kind.BEAT:
             self.heard = True
+            self._idle_frames += 1
             return
         if frame.kind not in (Kind.COMMIT, Kind.REQUEST, Kind.DONE):
             raise Violation("sent the worker something that it does not understand")
@@ -114,14 +120,12 @@ class Session:
             raise Violation("named a task that it was not given")
         relay = self._runs.get(frame.run)
         if relay is None or relay.said_last_word:
-            if frame.kind != Kind.DONE:
-                self._reply(frame, Kind.REFUSAL, "This run has ended.")
+            self._refuse(frame, "This run has ended.")
         elif frame.kind == Kind.DONE:
             # Only a run that the worker cancelled ends so, and that one is already forgotten.
             raise Violation("dropped a task without ending it")
         elif frame.kind == Kind.REQUEST:
-            relay.asking.add(asking := self._spawn(frame, self._request(relay, frame)))
-            asking.add_done_callback(relay.asking.discard)
+            self._begin_request(relay, frame)
         elif relay.committing:
             raise Violation("sent a commit before its last one was answered")
         else:
@@ -131,7 +135,7 @@ class Session:
         try:
             ops = requests.read_ops(frame.body)
         except Refused as refused:
-            return self._reply(frame, Kind.REFUSAL, str(refused))
+            return self._refuse(frame, str(refused))
         if any(map(reports_failure, ops)):
             # It may have failed only because another task took all the disk or processes, so that must not stand.
             if not self._sandbox.within_limits():
@@ -151,15 +155,28 @@ class Session:
             if relay.said_last_word:
                 relay.released.set()
 
-    async def _request(self, relay: Relay, frame: Frame) -> None:
+    def _begin_request(self, relay: Relay, frame: Frame) -> None:
+        try:
+            name, arguments = requests.read_request(frame.body)
+        except Refused as refused:
+            return self._refuse(frame, str(refused))
+        relay.asking.add(asking := self._spawn(frame, self._request(relay, frame, name, arguments)))
+        asking.add_done_callback(relay.asking.discard)
+
+    async def _request(self, relay: Relay, frame: Frame, name: str, arguments: dict[str, Any]) -> None:
         async with self._requests:
             try:
-                self._reply(frame, Kind.ANSWER, *await relay.request(frame.body, frame.blob))
+                self._reply(frame, Kind.ANSWER, *await relay.request(name, arguments, frame.blob))
             except Exception as error:
                 self._reply(frame, Kind.REFUSAL, relay.refusal(error))
             self._channel.flush()
             with suppress(OSError):
                 await self._channel.writer.drain()
+
+    def _refuse(self, frame: Frame, reason: str) -> None:
+        self._idle_frames += 1
+        if frame.kind != Kind.DONE:
+            self._reply(frame, Kind.REFUSAL, reason)
 
     def _reply(self, frame: Frame, kind: Kind, value: Any = None, blob: bytes = b"") -> None:
         self._channel.send(wire.encode(kind, frame.run, frame.call, value, blob))

@@ -10,11 +10,12 @@ from types import SimpleNamespace
 
 import pytest
 
+from a2a_platform.protocol import bulk
 from a2a_platform.sdk.content import to_message
 from a2a_platform.sdk.host import Invocation
 from a2a_platform.sdk.sandbox import wire
 from a2a_platform.sdk.sandbox.wire import Channel, Kind
-from agents.bundles import requests, session
+from agents.bundles import relay, requests, session
 from agents.bundles.relay import Relay
 from agents.bundles.session import Session, Violation
 from tasks.lifecycle.commits import body_of
@@ -193,3 +194,45 @@ async def test_a_flood_of_requests_waits_its_turn():
         assert len(host.asked) == session.MAX_REQUESTS
         host.open.set()
         assert {(await link.peer.receive(bounded=False)).kind for _ in range(count)} == {Kind.ANSWER}
+
+
+@pytest.mark.parametrize(
+    ("value", "outcome"),
+    [
+        ([[]] * 1001, Kind.REFUSAL),
+        (["\\", '"'] * 501, Kind.REFUSAL),
+        ([0] * 900, Kind.ANSWER),
+        (['\\",[{:"' * 2000 + "\\"] * 2, Kind.ANSWER),
+    ],
+    ids=["lists", "strings", "within", "text"],
+)
+async def test_too_many_values_are_refused_but_text_that_looks_like_them_is_not(monkeypatch, value, outcome):
+    monkeypatch.setattr(bulk, "MAX_VALUES", 1000)
+    async with connected(runs=1) as link:
+        link.peer.send(frame(Kind.COMMIT, 1, [{"op": "record", "entry": ENTRY | {"value": value}}]))
+        link.peer.send(frame(Kind.REQUEST, 1, {"request": "memory.set", "key": "k", "value": value}))
+        assert [(await link.peer.receive(bounded=False)).kind for _ in range(2)] == [outcome] * 2
+
+
+@pytest.mark.parametrize("idle", [frame(Kind.BEAT, 0, None), frame(Kind.COMMIT, 1, [])], ids=["beats", "refused"])
+async def test_a_flood_of_frames_that_start_no_work_leaves_the_loop_to_others(idle):
+    async with connected(runs=1) as link:
+        link.peer.send(idle * 1000 + frame(Kind.REQUEST, 1, REQUESTS[0]))
+        turns = 0
+        while not link.hosts[0].asked:
+            turns += 1
+            await asyncio.sleep(0)
+        assert turns > 1000 // session._IDLE_FRAMES
+
+
+async def test_a_journal_cannot_outgrow_its_limit_but_an_entry_may_be_written_again(monkeypatch):
+    monkeypatch.setattr(relay, "MAX_JOURNAL_BYTES", 25_000)
+    async with connected(runs=1) as link:
+        outcomes = []
+        for key in "00012":
+            entry = ENTRY | {"key": key * 24, "value": "x" * 10_000}
+            link.peer.send(frame(Kind.COMMIT, 1, [{"op": "record", "entry": entry}]))
+            outcomes.append((await link.peer.receive(bounded=False)).kind)
+        link.peer.send(frame(Kind.COMMIT, 1, LAST_WORDS[:1]))
+        outcomes.append((await link.peer.receive(bounded=False)).kind)
+    assert outcomes == [Kind.ANSWER] * 4 + [Kind.REFUSAL, Kind.ANSWER]
