@@ -6,13 +6,15 @@ in order, so its last upload is the one that ends up live, and its queue holds u
 
 import asyncio
 import logging
+import math
 import time
 from contextlib import suppress
 from datetime import timedelta
-from typing import Any
+from typing import IO, TYPE_CHECKING, Any
 
 from django.conf import settings
 from django.core.exceptions import PermissionDenied
+from django.core.files.storage import default_storage
 from django.db import connection, transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
@@ -23,14 +25,18 @@ from a2a_platform.db.threads import OUTAGES, in_thread
 from a2a_platform.protocol.errors import A2AError
 from a2a_platform.tenants import audit
 from a2a_platform.tenants.actors import Actor
-from a2a_platform.tenants.models import Role
+from a2a_platform.tenants.models import Role, Tenant
 from agents import registry
-from agents.bundles import shelf
-from agents.bundles.models import Build
+from agents.bundles import shelf, uploads
+from agents.bundles.models import Build, UnfitWorker
+from tasks import doorbell
 from tasks.lifecycle.draft import DONE
 from tasks.lifecycle.journal import storable
-from tasks.models import Task
+from tasks.models import Lease, Task
 from tasks.runner.services import Service, register
+
+if TYPE_CHECKING:
+    from agents.bundles.builder import Built
 
 log = logging.getLogger(__name__)
 
@@ -39,6 +45,7 @@ _MAX_ATTEMPTS = 3
 
 _RENEW_SECONDS = 0.5
 _TIDY_SECONDS = 3600
+_TRIAL_SECONDS = 10
 _MAX_LOG_BYTES = 128 * 1024
 _KEEP_FAILED = timedelta(days=7)
 
@@ -51,9 +58,13 @@ class Builds(Service):
         super().__init__(worker_id)
         self._building: set[asyncio.Task[None]] = set()
         self._tidy_at = time.monotonic() + 60
+        self._trial_at = 0.0
+        self._unfit = False
 
     async def work(self) -> None:
-        while len(self._building) < _AT_ONCE and (build := await in_thread(_claim)):
+        if time.monotonic() > self._trial_at:
+            await self._try_sandbox()
+        while len(self._building) < _AT_ONCE and (build := await in_thread(_claim, self._unfit)):
             self._building.add(attempt := asyncio.create_task(_Attempt(build).run()))
             attempt.add_done_callback(self._building.discard)
             attempt.add_done_callback(lambda _: self.wake())
@@ -62,10 +73,32 @@ class Builds(Service):
             await asyncio.to_thread(shelf.tidy, [*shelf.in_use])
             await in_thread(remove_failed)
 
+    async def _try_sandbox(self) -> None:
+        """Once, or until one starts."""
+        from agents.bundles.sandbox import trial
+
+        self._trial_at = time.monotonic() + _TRIAL_SECONDS
+        reason = storable(await trial.obstacle())
+        if reason or self._unfit:
+            await in_thread(_note_obstacle, self.worker_id, reason)
+        self._unfit = bool(reason)
+        if not reason:
+            self._trial_at = math.inf
+
     async def stop(self) -> None:
         for attempt in self._building:
             attempt.cancel()
         await asyncio.gather(*self._building, return_exceptions=True)
+
+
+def submit(actor: Actor, tenant: Tenant, slug: str, upload: IO[bytes], **options: Any) -> Build:
+    """As `uploads.submit`, but raises Conflict where no worker could build it."""
+    actor.require(tenant, Role.DEVELOPER)
+    if reason := _common_obstacle():
+        raise registry.Conflict(reason)
+    build = uploads.submit(actor, tenant, slug, upload, **options)
+    doorbell.ring(Builds.name)
+    return build
 
 
 def delete(actor: Actor, build: Build) -> None:
@@ -91,9 +124,25 @@ def _lease_end() -> Any:
     return Now() + timedelta(seconds=settings.A2A_LEASE_SECONDS)
 
 
-def _claim() -> Build | None:
+def _note_obstacle(worker_id: str, reason: str) -> None:
+    UnfitWorker.objects.exclude(pk__in=Lease.objects.values("pk")).delete()
+    if reason:
+        UnfitWorker.objects.update_or_create(pk=worker_id, defaults={"reason": reason})
+    else:
+        UnfitWorker.objects.filter(pk=worker_id).delete()
+
+
+def _common_obstacle() -> str:
+    """Why no live worker can start a sandbox. Empty if one can, or if there is none yet to ask."""
+    live = [*Lease.objects.filter(expires_at__gt=Now()).values_list("pk", flat=True)]
+    reasons = [*UnfitWorker.objects.filter(pk__in=live).values_list("reason", flat=True)]
+    return reasons[0] if live and len(reasons) == len(live) else ""
+
+
+def _claim(unfit: bool) -> Build | None:
+    """A worker without a sandbox takes a build, which then fails with the reason, only if no other could do better."""
     unfinished = Build.objects.filter(state__in=Build.UNFINISHED)
-    if not unfinished.exists():
+    if not unfinished.exists() or (unfit and not _common_obstacle()):
         return None
     free = unfinished.filter(Q(leased_until=None) | Q(leased_until__lt=Now()))
     first = free.exclude(Exists(unfinished.filter(tenant=OuterRef("tenant"), pk__lt=OuterRef("pk"))))
@@ -154,7 +203,7 @@ class _Attempt:
                 self._say(b"The build was interrupted, and starts again.\n")
             if not build.built:
                 built = await builder.build(build, (await in_thread(self._config))["allowedHosts"], self._say)
-                if not await in_thread(self._write, **vars(built)):
+                if not await self._keep(built):
                     return
             await asyncio.to_thread(self._deploy)
         except builder.BuildFailed as failure:
@@ -163,6 +212,17 @@ class _Attempt:
             await self._fail(refusal.message)
         except (PermissionDenied, Http404):
             await self._fail("This tenant has been suspended or deleted.")
+
+    async def _keep(self, built: "Built") -> bool:
+        """Only now is its size known. A result that no row names would stay in the storage for ever."""
+        try:
+            await in_thread(uploads.check_quota, self._build.tenant, built.size - self._build.size)
+        except registry.Conflict:
+            await asyncio.to_thread(default_storage.delete, built.built)
+            raise
+        if not (kept := await in_thread(self._write, **vars(built))):
+            await asyncio.to_thread(default_storage.delete, built.built)
+        return kept
 
     async def _fail(self, problem: str) -> None:
         await in_thread(self._write, state=Build.State.FAILED, problem=storable(problem), finished_at=Now())

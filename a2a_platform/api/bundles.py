@@ -16,10 +16,9 @@ from a2a_platform.api.agents_parts import AgentPart
 from a2a_platform.api.base import ModelSerializer, Serializer, TenantViewSet, routes
 from a2a_platform.api.errors import TooLarge
 from a2a_platform.sdk.host import WAITS
-from agents.bundles import uploads
 from agents.bundles.models import Build
 from agents.models import Revision
-from tasks import builds, doorbell
+from tasks import builds
 from tasks.models import JournalEntry, LogLine
 from tasks.oversight.redaction import Redactor
 
@@ -73,7 +72,7 @@ class Bundles(mixins.ListModelMixin, mixins.RetrieveModelMixin, TenantViewSet):
         """Upload a zip. If its build succeeds it becomes the agent, which need not exist yet."""
         options = query(request, DeployOptions)
         hosts = options.get("allowed_hosts")
-        build = uploads.submit(
+        build = builds.submit(
             self.actor,
             self.tenant,
             kwargs["agent"],
@@ -81,7 +80,6 @@ class Bundles(mixins.ListModelMixin, mixins.RetrieveModelMixin, TenantViewSet):
             access=options.get("access"),
             allowed_hosts=None if hosts is None else [host for host in hosts.split(",") if host.strip()],
         )
-        doorbell.ring(builds.Builds.name)
         return Response(BuildSerializer(build).data, 202)
 
     def destroy(self, request: Request, **kwargs: Any) -> Response:

@@ -60,6 +60,16 @@ class Build(models.Model):
         return self.state not in self.UNFINISHED
 
 
+class UnfitWorker(models.Model):
+    """A worker on which no sandbox can start. It counts only while the lease with the same id lasts."""
+
+    id = models.CharField(primary_key=True, max_length=36)
+    reason = models.TextField()
+
+    def __str__(self) -> str:
+        return f"worker {self.pk}"
+
+
 @receiver(post_delete, sender=Build)
 def _delete_files(instance: Build, **_: Any) -> None:
     def delete() -> None:

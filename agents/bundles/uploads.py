@@ -43,9 +43,7 @@ def submit(
         source = archive.tidied(upload.read(settings.A2A_BUNDLE_MAX_BYTES + 1), settings.A2A_BUNDLE_MAX_BYTES)
     except archive.BadArchive as error:
         raise InvalidParams("bundle", str(error)) from None
-    stored = tenant.builds.aggregate(size=Sum("size", default=0))["size"]
-    if tenant.max_stored_bytes is not None and stored + len(source) > tenant.max_stored_bytes:
-        raise registry.Conflict("This tenant's bundles have used up its quota of stored bytes. Delete old builds.")
+    check_quota(tenant, len(source))
     name = default_storage.save(storage_name(tenant.pk), ContentFile(source))
     with transaction.atomic():
         build = Build.objects.create(
@@ -59,6 +57,12 @@ def submit(
         )
         audit.record(actor, tenant, "bundle.upload", slug, {"build": build.pk})
     return build
+
+
+def check_quota(tenant: Tenant, more: int) -> None:
+    stored = tenant.builds.aggregate(size=Sum("size", default=0))["size"]
+    if tenant.max_stored_bytes is not None and stored + more > tenant.max_stored_bytes:
+        raise registry.Conflict("This tenant's bundles have used up its quota of stored bytes. Delete old builds.")
 
 
 def storage_name(tenant_id: int) -> str:

@@ -6,6 +6,7 @@ import pytest
 from django.core.files.storage import default_storage
 from django.utils import timezone
 
+from a2a_platform.tenants.models import Tenant
 from agents.bundles.models import Build
 from tasks import builds
 from tests.bundles.tools import WORKER, Server, answer, deploy, finished, index, upload, zipped
@@ -107,3 +108,12 @@ def test_a_bad_upload_is_refused_at_once(tenant, slug, body, options, field):
     response = upload(tenant, slug, body, **options)
     assert (response.status_code, list(response.json()["errors"])) == (400, [field])
     assert tenant.api.get(f"agents/{slug}/bundles/").json()["results"] == []
+
+
+def test_a_build_that_outgrows_the_quota_fails_and_keeps_no_result(tenant):
+    files = {"agent.py": WORKER}
+    Tenant.objects.filter(slug=tenant.slug).update(max_stored_bytes=len(zipped(files)) + 500)
+    build = finished(tenant, "bundle", upload(tenant, "bundle", files))
+    assert build["state"] == "failed" and "quota of stored bytes" in build["problem"]
+    folder, source = Build.objects.get(pk=build["id"]).source.rsplit("/", 1)
+    assert default_storage.listdir(folder)[1] == [source]

@@ -38,9 +38,10 @@ def test_a_new_project_passes_its_own_test(project):
     assert "1 passed" in subprocess.check_output([sys.executable, "-m", "pytest"], cwd=project, env=env, text=True)
 
 
-def test_init_deploy_and_logs(platform, tenant, project, background):
+def test_init_deploy_and_logs(platform, tenant, project, background, server):
     url, key = f"{tenant.url}/words", {"A2A_MANAGEMENT_KEY": tenant.key}
-    printed = platform.command("deploy", str(project), url, env=key)
+    printed = platform.command("deploy", str(project), url, env=key | {"http_proxy": server.url, "no_proxy": ""})
+    assert not server.calls
     assert "Starting the agent." in printed
     assert platform.http.get(printed.splitlines()[-1]).json()["name"] == "Word counter"
     caller = tenant.caller(Agent({"slug": "words"}, url))
@@ -69,6 +70,7 @@ def test_dev_reloads_on_a_change_also_where_deploying_is_refused(project, backgr
     eventually(lambda: "Ready." in dev.log.read_text(), timeout=90)
     refusal = "Bundles need a sandbox, and none can start on this worker: bwrap: No permissions"
     assert refusal in dev.log.read_text()
+    assert "Nothing was deployed." not in dev.log.read_text(), "the upload itself is refused"
     assert answer(caller.send("hi")) == "You sent 1 word: hi"
     eventually(lambda: "Counted 1 words" in dev.log.read_text())
 

@@ -36,7 +36,9 @@ class Remote:
             raise CommandError("Set A2A_MANAGEMENT_KEY to the tenant's key, which `a2a-platform createtenant` prints.")
         self._origin, tenant, self.slug = found.groups()
         self._agents = f"{self._origin}/api/v1/tenants/{tenant}/agents/"
-        self._http = httpx2.Client(headers={"Authorization": f"Bearer {key}"}, timeout=120)
+        # A proxy cannot reach this machine's loopback, and would be shown the key.
+        local = re.fullmatch(r"http://(localhost|127\.[\d.]+|\[::1\])(:\d+)?", self._origin)
+        self._http = httpx2.Client(headers={"Authorization": f"Bearer {key}"}, timeout=120, trust_env=not local)
 
     def call(self, method: str, path: str, **options: Any) -> Any:
         """`path` is below the tenant's agents."""
