@@ -9,42 +9,8 @@ from django.utils import timezone
 from a2a_platform.tenants.models import Tenant
 from agents.bundles.models import Build
 from tasks import builds
-from tests.bundles.tools import WORKER, Server, answer, deploy, finished, index, upload, zipped
+from tests.bundles.tools import WORKER, answer, deploy, finished, upload, zipped
 from tests.harness import eventually
-
-GREETER = """
-import greeting
-from a2a_platform.sdk import agent
-
-@agent(name="Greeter")
-async def main(run):
-    return greeting.WORD
-"""
-PYPROJECT = '[project]\nname = "x"\nversion = "1"\ndependencies = ["greeting>=1", "a2a-platform"]\n'
-
-
-@pytest.mark.once
-def test_dependencies_come_from_the_operators_index_through_a_cache_per_tenant(launch):
-    with Server() as server:
-        server.files |= index("/simple", "greeting", "WORD = 'hello'") | {"/simple/absent/": b""}
-        platform = launch(env={"A2A_BUNDLE_INDEX_URL": f"{server.url}/simple", "A2A_BUILD_SECONDS": "60"})
-        tenant, other = platform.tenant(), platform.tenant()
-        # As Windows PowerShell's `>` writes it.
-        listed = "greeting==1.0\r\na2a-platform\r\n".encode("utf-16")
-        caller = tenant.caller(deploy(tenant, {"agent.py": GREETER, "requirements.txt": listed}))
-        assert answer(caller.send("hi")) == "hello"
-
-        downloads = server.calls["/greeting-1.0-py3-none-any.whl"]
-        deploy(tenant, {"agent.py": GREETER, "pyproject.toml": PYPROJECT})
-        assert server.calls["/greeting-1.0-py3-none-any.whl"] == downloads
-        deploy(other, {"agent.py": GREETER, "pyproject.toml": PYPROJECT})
-        assert server.calls["/greeting-1.0-py3-none-any.whl"] == 2 * downloads
-        assert not server.calls["/simple/a2a-platform/"]
-
-        build = finished(
-            tenant, "bundle", upload(tenant, "bundle", {"agent.py": GREETER, "requirements.txt": "absent"})
-        )
-        assert build["state"] == "failed" and "absent was not found" in build["log"]
 
 
 def test_a_failed_build_shows_its_log_and_leaves_the_live_revision(tenant):

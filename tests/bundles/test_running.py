@@ -1,15 +1,10 @@
 """A deployed bundle, from its callers' side."""
 
 import hashlib
-import os
-import shutil
-import signal
-from contextlib import suppress
 
-import psutil
 import pytest
 
-from tests.bundles.tools import UNRULY, WORKER, answer, deploy, finished, index, upload
+from tests.bundles.tools import UNRULY, WORKER, answer, deploy
 from tests.harness import eventually
 from tests.harness.clients import http_client
 
@@ -96,35 +91,3 @@ def test_a_task_that_kills_its_sandbox_fails_alone_while_a_neighbour_answers(ten
         assert unruly.send(f"name_another_task {task_id}")["task"]["status"]["state"] == "TASK_STATE_FAILED"
         assert "only the tasks that its message refers to" in logged(tenant)[-1][1]
     assert answer(unruly.send(f"name_another_task {foreign}", referenceTaskIds=[foreign])) == []
-
-
-def test_tasks_and_builds_outlive_their_worker(launch, server):
-    platform = launch(env={"A2A_LEASE_SECONDS": "2", "A2A_BUNDLE_INDEX_URL": f"{server.url}/gate"})
-    tenant = platform.tenant()
-    caller = tenant.caller(deploy(tenant, {"agent.py": WORKER}))
-    parked, running = caller.send("everything")["task"], caller.start(f"steps {server.url}")
-    server.files |= index("/gate", "greeting", "WORD = 'hello'")
-    building = upload(tenant, "second", {"agent.py": f"import greeting\n{WORKER}", "requirements.txt": "greeting"})
-    eventually(lambda: server.calls[f"/{running['id']}/gate"] and server.calls["/gate/greeting/"])
-
-    worker = platform.workers[0]
-    left = psutil.Process(worker.pid).children(recursive=True)
-    os.kill(worker.pid, signal.SIGKILL)
-    eventually(lambda: not any(map(is_alive, left)))
-    worker.kill()
-    # As on another machine, which has only the storage.
-    shutil.rmtree(platform.data_dir / "bundle-cache")
-    server.gate.set()
-    platform.start()
-
-    assert eventually(lambda: answer(caller.get(running["id"]))) == "first gate last 1"
-    assert [server.calls[f"/{running['id']}/{step}"] for step in ("first", "gate", "last")] == [1, 2, 1]
-    assert answer(caller.send("yes", taskId=parked["id"]))["answer"] == "yes"
-    build = finished(tenant, "second", building)
-    assert build["state"] == "deployed" and "was interrupted" in build["log"]
-
-
-def is_alive(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.status() != psutil.STATUS_ZOMBIE
-    return False

@@ -73,22 +73,30 @@ async def test_packages_installed_beside_python_itself_are_hidden(sandboxes, ser
 
 
 @pytest.mark.parametrize(
-    ("behaviour", "limits", "reason"),
+    ("limits", "reasons"),
     [
-        ("block", {"A2A_SANDBOX_STALL_SECONDS": 1}, "blocked its event loop for more than 1 s"),
-        ("spin", {"A2A_SANDBOX_CPU_SECONDS": 0.3}, "used more than 0.3 s of CPU time without finishing a step"),
-        ("memory", {}, "used more than its 100 MB of memory"),
-        ("memory_of_children", {}, "used more than its 100 MB of memory"),
-        ("processes", {}, "started more than its 16 processes and threads"),
-        ("disk", {}, "filled its 4 MB of scratch space in /tmp"),
-        ("output", {}, "wrote more than 8 MB of output in a minute"),
-        ("name_another_run", {}, "named a task that it was not given"),
+        ({"A2A_SANDBOX_STALL_SECONDS": 1}, {"block": "blocked its event loop for more than 1 s"}),
+        ({"A2A_SANDBOX_CPU_SECONDS": 0.3}, {"spin": "used more than 0.3 s of CPU time without finishing a step"}),
+        (
+            {},
+            {
+                "memory": "used more than its 100 MB of memory",
+                "memory_of_children": "used more than its 100 MB of memory",
+                "processes": "started more than its 16 processes and threads",
+                "disk": "filled its 4 MB of scratch space in /tmp",
+                "output": "wrote more than 8 MB of output in a minute",
+                "name_another_run": "named a task that it was not given",
+            },
+        ),
     ],
+    ids=["block", "spin", "others"],
 )
-async def test_a_task_past_a_limit_fails_with_the_reason(sandboxes, behaviour, limits, reason):
+async def test_a_task_past_a_limit_fails_with_the_reason(sandboxes, limits, reasons):
     with override_settings(**LOW_LIMITS, **limits):
-        result = await sandboxes.run(sandboxes.bundle(UNRULY), behaviour)
-    assert (result.state, result.text) == (TaskState.FAILED, f"The agent {reason}.")
+        results = await asyncio.gather(*(sandboxes.run(sandboxes.bundle(UNRULY), behaviour) for behaviour in reasons))
+    assert [(result.state, result.text) for result in results] == [
+        (TaskState.FAILED, f"The agent {reason}.") for reason in reasons.values()
+    ]
     await until(lambda: not sandbox_processes())
 
 
