@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from typing import Any
 
 from django.conf import settings
@@ -12,6 +13,8 @@ from a2a_platform.protocol.base import Struct
 # An SVG is left out because it can hold a script.
 IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/avif")
 
+# Nothing but a token may follow, or `/files/../` would have a member's browser load any page of ours.
+_STORED_PATH = r"/files/[\w-]+\.\d+\.[\w-]+"
 _MOST_PARTS = 50
 _MOST_CHARACTERS = 20_000
 
@@ -22,7 +25,7 @@ def file_key(part: Struct) -> str:
 
 
 def files_of(task: Struct) -> dict[str, Struct]:
-    holders = [*task.get("history", []), *task.get("artifacts", []), task["status"].get("message", {})]
+    holders = [*task.get("history", []), *task.get("artifacts", []), task.get("status", {}).get("message", {})]
     return {file_key(part): part for holder in holders for part in holder.get("parts", []) if "raw" in part}
 
 
@@ -46,7 +49,7 @@ def _item(piece: Any, files_url: str) -> dict[str, Any]:
     if "raw" not in piece and "url" not in piece:
         return _clipped("data", json.dumps(piece.get("data"), indent=2, ensure_ascii=False))
     url = f"{files_url}?file={file_key(piece)}" if "raw" in piece else piece["url"]
-    stored = url.startswith(f"{settings.A2A_PUBLIC_URL}/files/")
+    stored = bool(re.fullmatch(re.escape(settings.A2A_PUBLIC_URL) + _STORED_PATH, url))
     ours = stored or "raw" in piece
     return {
         "name": Truncator(piece.get("filename") or (piece.get("mediaType") if ours else url) or "file").chars(200),

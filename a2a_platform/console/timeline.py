@@ -14,6 +14,7 @@ from a2a_platform.protocol import json
 from a2a_platform.protocol.base import Struct
 from a2a_platform.protocol.types import TaskState
 from a2a_platform.sdk.host import QUESTIONS, WAITS
+from tasks.files import links
 from tasks.lifecycle.log import ARTIFACT
 from tasks.models import RunState
 from tasks.oversight import search
@@ -104,15 +105,19 @@ class Timeline(Detail):
         rows = self.task.journal.filter(state="waiting").order_by("started").values("kind", "name", "due")[:10]
         return [{**row, "name": self._hide(row["name"]), "title": wording.WAITS.get(row["kind"])} for row in rows]
 
+    def _told(self, stored: str) -> Struct:
+        """A message or a status, with links in place of its files' references."""
+        return self._hide(links.signed_within(json.loads(stored)))
+
     def _conversation(self) -> list[Moment]:
         task = self.task
-        found = [Moment(task.created_at, "message", "accent", self._hide(json.loads(task.message)))]
+        found = [Moment(task.created_at, "message", "accent", self._told(task.message))]
         statuses = task.events.exclude(kind=ARTIFACT).order_by("-seq").values_list("at", "kind", "body", "inbound")
         before = None
         for at, state, body, inbound in self._newest(statuses):
             if inbound:
-                found.append(Moment(at, "message", "accent", self._hide(json.loads(inbound))))
-            status = self._hide(json.loads(body))
+                found.append(Moment(at, "message", "accent", self._told(inbound)))
+            status = self._told(body)
             if before is None and state == TaskState.WORKING and "message" not in status and self.steps:
                 # It commits with the first step's result, but the work began when that step did.
                 at = max(min(at, _at(self.steps[0]["started"])), task.created_at)

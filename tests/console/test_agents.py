@@ -11,7 +11,7 @@ import pytest
 
 from a2a_platform.console.forms.runtimes import FORMS, AgentForm, AgentToolForm, McpServerForm
 from agents import runtimes
-from agents.models import Credential
+from agents.models import Credential, Secret
 from agents.runtimes.llm.config import AgentTool, McpServer
 from tests.console.member import errors_of, values_of, words
 from tests.harness import Caller
@@ -36,7 +36,7 @@ def test_each_runtime_has_a_form_with_all_its_settings():
 def test_a_card_is_saved_as_what_differs_from_the_agents_own(tenant, owner):
     extension = {"uri": "urn:x", "required": True, "params": {"n": 1}}
     card = {"skills": [SKILL], "capabilities": {"extensions": [extension]}}
-    agent = tenant.agent(ECHO, card=card, extendedCard={"skills": [SKILL | {"id": "b"}]}, maxRunning=3)
+    agent = tenant.agent(ECHO, card=card, extendedCard={"skills": [SKILL | {"id": "b"}], "iconUrl": ""}, maxRunning=3)
     for page in ("card", "extended-card", "settings"):
         assert "Nothing changed." in words(owner.submit(f"agents/{agent.slug}/{page}/"))
 
@@ -154,8 +154,10 @@ def test_a_zip_with_a_folder_on_top_is_built_with_its_log(tenant, owner, eventua
     assert "Failed" in words(failed.h1) and "ValueError: <b>no</b>" in failed.select_one("main pre").text
     working = built("from a2a_platform.sdk import agent\n@agent\nasync def main(run):\n    return 'built'\n")
     assert "Deployed" in words(working.h1)
-    owner.submit("agents/own/settings/", {"allowedHosts": "api.example.com"})
-    assert stored(tenant, "own")["config"]["allowedHosts"] == ["api.example.com"]
+    live = stored(tenant, "own")["config"]["build"]
+    # A form that was opened before the last upload still names an older build.
+    owner.submit("agents/own/settings/", {"allowedHosts": "api.example.com", "build": live - 1})
+    assert stored(tenant, "own")["config"] == {"build": live, "allowedHosts": ["api.example.com"]}
     assert "bundle" in errors_of(
         owner.submit("upload/", {"slug": "own"}, files={"bundle": ("a.zip", b"text")}, status=400)
     )
@@ -200,3 +202,11 @@ def test_snippets_work_as_copied(tenant, owner):
     public = tenant.agent("tests.handlers.console:data_only", access="public")
     states = [task["status"]["state"] for task in run_snippets(owner.page(f"agents/{public.slug}/"))]
     assert states == ["TASK_STATE_COMPLETED"] * 3
+
+
+@pytest.mark.once
+def test_a_key_of_several_lines_keeps_its_last_line_end(tenant, owner):
+    slug = tenant.agent(ECHO).slug
+    for name, typed, kept in [("KEY", "BEGIN\r\nEND\r\n", "BEGIN\nEND\n"), ("TOKEN", " abc\r\n", "abc")]:
+        owner.submit(f"agents/{slug}/secrets/", {"name": name, "value": typed})
+        assert Secret.objects.get(agent__tenant__slug=tenant.slug, name=name).value == kept

@@ -3,12 +3,19 @@
 import base64
 import csv
 import io
+import uuid
 from datetime import timedelta
 
 import pytest
+from django.test import RequestFactory
 from django.utils import timezone
 
+from a2a_platform.console.pages.tasks import tasks_csv
+from a2a_platform.console.visit import TenantVisit
+from a2a_platform.tenants.actors import Actor
 from a2a_platform.tenants.models import Tenant
+from tasks.files import storage
+from tasks.oversight import search
 from tasks.push.models import Attempt
 from tests.console.member import Member, new_user, words
 
@@ -134,3 +141,36 @@ def test_the_dashboards_add_up(tenant, owner):
     overview = Member(tenant, new_user()).page("/admin/")
     busiest, workers = overview.select("tbody")
     assert tenant.slug in words(busiest) and workers.select("tr")
+
+
+@pytest.mark.once
+def test_only_a_stored_file_is_loaded_as_an_image(tenant, owner):
+    other_page = {"url": f"{tenant.platform.url}/files/../admin/", "mediaType": "image/png"}
+    caller = tenant.caller("tests.handlers.basic:echo")
+    task = caller.send([other_page])["task"]
+    assert not owner.page(f"tasks/{task['id']}/").select(".timeline img")
+
+    reference, _ = storage.save(task["id"], io.BytesIO(b"pixels"), {"mediaType": "image/png", "filename": ""})
+    passed_on = caller.send([{"url": reference, "mediaType": "image/png"}])["task"]
+    page = owner.page(f"tasks/{passed_on['id']}/")
+    assert reference not in str(page)
+    assert owner.get(page.select_one(".timeline .parts").img["src"]).content == b"pixels"
+
+
+@pytest.mark.once
+def test_a_callback_url_that_is_a_webhook_keeps_its_token(tenant, owner, receiver, eventually):
+    url = f"{receiver.url}/{uuid.uuid4()}/{'a' * 24}/the-token"
+    task = tenant.caller("tests.handlers.basic:echo").send("x", {"taskPushNotificationConfig": {"url": url}})["task"]
+    eventually(Attempt.objects.filter(task=task["id"]).exists)
+    for path in ("webhooks/", f"tasks/{task['id']}/"):
+        assert receiver.url in (text := owner.get(path).text) and "the-token" not in text
+
+
+@pytest.mark.once
+def test_an_export_looks_past_the_window_of_a_search(tenant, owner, monkeypatch):
+    caller = tenant.caller("tests.handlers.basic:echo")
+    ids = [caller.send(text)["task"]["id"] for text in ("needle", "hay", "hay", "hay", "needle")]
+    monkeypatch.setattr(search, "WINDOW", 1)
+    request = RequestFactory().get("/", {"q": "needle", "cursor": "0_"})
+    exported = tasks_csv(TenantVisit(request, Actor.of(owner.user), Tenant.objects.get(slug=tenant.slug)))
+    assert [row["id"] for row in csv.DictReader(io.StringIO(exported.content.decode("utf-8-sig")))] == [ids[4], ids[0]]

@@ -9,7 +9,12 @@ from a2a_platform.console.forms.fields import Text, area, hinted
 
 class SecretForm(Form):
     name = Text(_("Name"), _("Using a name again replaces its value."), required=True, widget=hinted("CRM_TOKEN"))
-    value = Text(_("Value"), required=True, widget=area(3, code=True))
+    value = Text(_("Value"), required=True, widget=area(3, code=True), strip=False)
+
+    def clean_value(self) -> str:
+        """Space around a pasted token is a slip, but OpenSSH refuses a key without its last line end."""
+        value: str = self.cleaned_data["value"]
+        return value if "\n" in value.strip() else value.strip()
 
 
 class HostNameForm(Form):

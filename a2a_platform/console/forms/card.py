@@ -101,7 +101,9 @@ class CardForm(Form):
         extensions = [_filled(extension) for extension in said.pop("extensions")]
         said |= {"provider": provider if any(provider.values()) else None, "skills": list(map(_filled, said["skills"]))}
         card = {name: value for name, value in _filled(said).items() if value != self._below.get(name)}
-        card |= {name: "" for name in ("documentationUrl", "iconUrl") if self._below.get(name) and not said[name]}
+        for name in ("documentationUrl", "iconUrl"):
+            if not said[name] and (self._below.get(name) or self.initial.get(name) == ""):
+                card[name] = ""
         if extensions != profile.extensions(self._below):
             card["capabilities"] = {"extensions": extensions}
         return {"extendedCard": card or None} if self._extended else {"card": card, **security}

@@ -207,7 +207,7 @@ class BundleForm(AgentForm):
 
     runtime = "bundle"
 
-    build = forms.IntegerField(widget=forms.HiddenInput)
+    build = forms.IntegerField(widget=forms.HiddenInput, disabled=True)
     allowedHosts = _hosts_field()
 
     sections = (Section(_("Network"), "allowedHosts"),)

@@ -32,7 +32,7 @@ _PERIODS = {
 }
 
 
-def _found(visit: TenantVisit, size: int) -> search.Page:
+def _found(visit: TenantVisit, size: int, cursor: str) -> search.Page:
     asked = visit.request.GET
     state, period = asked.get("state", ""), _PERIODS.get(asked.get("period", ""))
     filters = search.Filters(
@@ -43,12 +43,13 @@ def _found(visit: TenantVisit, size: int) -> search.Page:
         run_state=state if state == RunState.HELD else "",
         created_after=period and timezone.now() - period[1],
     )
-    return search.page(visit.actor, visit.tenant, filters, cursor=asked.get("cursor", ""), size=size)
+    return search.page(visit.actor, visit.tenant, filters, cursor=cursor, size=size)
 
 
 @site.tenant_page("tasks/")
 def tasks(visit: TenantVisit) -> HttpResponse:
-    found, asked = _found(visit, 50), visit.request.GET
+    asked = visit.request.GET
+    found = _found(visit, 50, asked.get("cursor", ""))
     states = [*((state, label) for state, (label, _tone) in wording.STATES.items()), (RunState.HELD, _("Held"))]
     clients = visit.tenant.clients.order_by("name").values_list("client_id", "name")
     menus = [
@@ -79,6 +80,16 @@ def _length(task: Task) -> timedelta | None:
     return task.status_at - task.created_at if task.state in TERMINAL else None
 
 
+def _exported(visit: TenantVisit) -> list[Task]:
+    """A file cannot say that its search stopped early, so it goes on through every window."""
+    found = _found(visit, MOST_EXPORTED, "")
+    rows = found.tasks
+    while found.cursor and len(rows) < MOST_EXPORTED:
+        found = _found(visit, MOST_EXPORTED - len(rows), found.cursor)
+        rows += found.tasks
+    return rows
+
+
 @site.tenant_page("tasks.csv")
 def tasks_csv(visit: TenantVisit) -> HttpResponse:
     header = ("id", "context", "agent", "client", "state", "created", "changed", "message")
@@ -87,7 +98,7 @@ def tasks_csv(visit: TenantVisit) -> HttpResponse:
             *(task.id, task.context_id, task.agent.slug, task.client.name if task.client else ""),
             *(task.state, task.created_at, task.status_at, detail.preview(task)),
         )
-        for task in _found(visit, MOST_EXPORTED).tasks
+        for task in _exported(visit)
     )
     return spreadsheet.response(f"{visit.tenant.slug}-tasks.csv", header, rows)
 

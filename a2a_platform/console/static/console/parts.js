@@ -2,6 +2,8 @@
 import { make } from "./dom.js";
 
 const IMAGE = /^image\/(png|jpeg|gif|webp|avif)$/;
+// Nothing but a token may follow /files/, or "../" would have the browser load any page of ours.
+const FILE_TOKEN = /^[\w-]+\.\d+\.[\w-]+$/;
 
 export function appendParts(holder, parts) {
   for (const part of parts) {
@@ -41,7 +43,7 @@ function linked(part) {
   const name = part.filename || part.url;
   if (!/^https?:\/\//.test(part.url)) return [make("span", {}, name)];
   const files = `${document.querySelector("[data-public-url]").dataset.publicUrl}/files/`;
-  const stored = part.url.startsWith(files);
+  const stored = part.url.startsWith(files) && FILE_TOKEN.test(part.url.slice(files.length));
   const href = stored ? `/files/${part.url.slice(files.length)}` : part.url;
   const link = make("a", { href, rel: "noreferrer", target: "_blank" }, name);
   // Another site's image is never loaded: it would tell that site who is looking.
