@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 
 _GROUPS = 4
 _RETRY_SECONDS = 0.05
+_MAX_SUSPECTS = 10_000
 
 # A bundle, and None for the process that its tasks share or else the name of a group.
 Key = tuple[Bundle, tuple[int, int] | None]
@@ -35,11 +36,13 @@ class Pool:
         self._lives: set[asyncio.Task[None]] = set()
         # For each run whose sandbox has ended: the group in which to replay, or its last word.
         self._fates: dict[Relay, tuple[int, int] | list[Op] | None] = {}
+        # The group of each task that went back to the database for its replay. Without it, none would be found guilty.
+        self._suspects: dict[str, tuple[int, int]] = {}
         self._deaths = count()
 
     async def execute(self, bundle: Bundle, invocation: Invocation, host: Host) -> None:
         relay = Relay(invocation, host)
-        group = None
+        group = self._suspects.pop(invocation.task_id, None)
         try:
             while relay.can_restart:
                 resident = self._residents.get((bundle, group)) or self._open((bundle, group))
@@ -57,6 +60,10 @@ class Pool:
                     return await host.commit(fate)
                 group = fate
                 relay.released.clear()
+            if group:
+                self._suspects[invocation.task_id] = group
+                if len(self._suspects) > _MAX_SUSPECTS:
+                    del self._suspects[next(iter(self._suspects))]
         finally:
             self._fates.pop(relay, None)
             if relay.committing:

@@ -86,6 +86,11 @@ def test_a_task_that_kills_its_sandbox_fails_alone_while_a_neighbour_answers(ten
     tenant.api.put("agents/bundle/secrets/go/", json={"value": "yes"}).raise_for_status()
     assert eventually(lambda: answer(unruly.get(innocent["id"]))) == first
 
+    # Too much for the worker to replay from its own memory.
+    heavy = unruly.start("saves_much_and_exits")["id"]
+    ended = eventually(lambda: unruly.get(heavy)["status"].get("message"))
+    assert ended["parts"] == [{"text": "The agent exited with status 4."}]
+
     foreign = caller.send("echo private")["task"]["id"]
     for task_id in (foreign, innocent["id"]):
         assert unruly.send(f"name_another_task {task_id}")["task"]["status"]["state"] == "TASK_STATE_FAILED"

@@ -11,7 +11,7 @@ from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
-from a2a_platform.sdk import Run, agent
+from a2a_platform.sdk import Run, agent, current_step
 from a2a_platform.sdk.host import End, TaskState
 from a2a_platform.sdk.sandbox import wire
 
@@ -82,6 +82,14 @@ async def output(run):
 async def exits(run):
     os.write(2, b"last words")
     os._exit(3)
+
+
+async def saves_much_and_exits(run):
+    async def work():
+        await current_step().save("x" * 9 * MB)
+        os._exit(4)
+
+    await run.step("work", work)
 
 
 async def name_another_run(run):
