@@ -7,8 +7,9 @@ from django.core.files.storage import default_storage
 from django.utils import timezone
 
 from a2a_platform.tenants.models import Tenant
-from agents.bundles.models import Build
+from agents.bundles.models import Build, UnfitWorker
 from tasks import builds
+from tasks.models import Lease
 from tests.bundles.tools import WORKER, answer, deploy, finished, upload, zipped
 from tests.harness import eventually
 
@@ -83,3 +84,16 @@ def test_a_build_that_outgrows_the_quota_fails_and_keeps_no_result(tenant):
     assert build["state"] == "failed" and "quota of stored bytes" in build["problem"]
     folder, source = Build.objects.get(pk=build["id"]).source.rsplit("/", 1)
     assert default_storage.listdir(folder)[1] == [source]
+
+
+def test_an_upload_is_refused_only_while_every_live_worker_lacks_a_sandbox(tenant):
+    live = Lease.objects.values_list("pk", flat=True)
+    try:
+        UnfitWorker.objects.bulk_create(UnfitWorker(worker, "No namespaces.") for worker in ["gone", *live])
+        refused = upload(tenant, "bundle", {"agent.py": WORKER})
+        assert (refused.status_code, refused.json()["detail"]) == (409, "No namespaces.")
+        assert tenant.api.get("agents/bundle/bundles/").json()["results"] == []
+        UnfitWorker.objects.filter(pk=live[0]).delete()
+        assert upload(tenant, "bundle", b"").status_code == 400
+    finally:
+        UnfitWorker.objects.all().delete()
