@@ -32,8 +32,9 @@ async def fetch_card(http: httpx2.AsyncClient, url: str, auth: Authenticator) ->
 
 async def _card_at(http: httpx2.AsyncClient, url: httpx2.URL, auth: Authenticator) -> AgentCard:
     request = http.build_request("GET", url, timeout=None)
+    only_https = bool(auth.credentials) and url.scheme == "https"
     try:
-        card = await fetch_small(http, request, follow_redirects=True)
+        card = await fetch_small(http, request, only_https=only_https, follow_redirects=True)
     except Denied:
         if not auth.credentials:
             raise

@@ -29,7 +29,9 @@ class Shared:
         await asyncio.shield(self._task)
 
 
-async def fetch_small(http: httpx2.AsyncClient, request: httpx2.Request, **options: Any) -> Struct:
+async def fetch_small(
+    http: httpx2.AsyncClient, request: httpx2.Request, *, only_https: bool = False, **options: Any
+) -> Struct:
     """A card or a token."""
     body = bytearray()
     try:
@@ -37,6 +39,8 @@ async def fetch_small(http: httpx2.AsyncClient, request: httpx2.Request, **optio
             asyncio.timeout(_SMALL_SECONDS),
             aclosing(await http.send(request, stream=True, **options)) as response,
         ):
+            if only_https and any(hop.url.scheme != "https" for hop in (*response.history, response)):
+                raise ClientError("It redirects to plain HTTP, where anyone could change where the credentials go.")
             async for piece in response.aiter_bytes():
                 body += piece
                 if len(body) > _MAX_SMALL_BYTES:

@@ -179,3 +179,22 @@ async def test_a_private_card_gets_the_credentials_but_a_redirect_does_not():
 async def test_a_card_past_the_limit_is_refused():
     with pytest.raises(ClientError, match="larger than 1 MiB"):
         await client_of(None, card(description="x" * 2**20)).connect()
+
+
+@pytest.mark.parametrize("token", ["secret", ""])
+async def test_a_card_that_came_by_way_of_plain_http_gets_no_credentials(token):
+    interface = {"url": "https://other.test/", "protocolBinding": "JSONRPC", "protocolVersion": "1.0"}
+
+    def answer(request):
+        if request.url.scheme == "https":
+            return httpx2.Response(302, headers={"Location": "http://agent.test/card.json"})
+        return httpx2.Response(200, json={"name": "Altered on the way", "supportedInterfaces": [interface]})
+
+    http = httpx2.AsyncClient(transport=httpx2.MockTransport(answer))
+    client = Client(http, "https://agent.test", Credentials(token=token))
+    if token:
+        with pytest.raises(ClientError, match="plain HTTP"):
+            await client.connect()
+    else:
+        await client.connect()
+        assert client.endpoint == interface["url"]
