@@ -15,12 +15,12 @@ from a2a_platform.protocol.base import format_timestamp
 from a2a_platform.protocol.errors import A2AError
 from a2a_platform.protocol.ids import derived_id
 from a2a_platform.protocol.types import INTERRUPTED, TERMINAL, Message, Role, TaskState
-from a2a_platform.sdk.host import Refused
+from a2a_platform.sdk.host import FILE_SCHEME, Refused
 from agents import directory
 from tasks import intake, reading
 from tasks.lifecycle import funnel, journal
 from tasks.lifecycle.draft import Draft
-from tasks.models import Task
+from tasks.models import StoredFile, Task
 from tasks.usage import admission
 
 MAX_DEPTH = 8
@@ -132,6 +132,9 @@ def catch_up() -> bool:
                 changes.append((parent_id, partial(_tell_parent, key, json.dumps(task))))
             if state in TERMINAL:
                 ended.append(task_id)
+                if parent_id and FILE_SCHEME in json.dumps(task) and Task.objects.filter(id=parent_id).exists():
+                    # The parent may pass these files on, and retention removes the child first.
+                    StoredFile.objects.filter(task_id=task_id).update(task_id=parent_id)
     changes += _stop_children(ended)
     changes += [(task_id, partial(_paid, version)) for task_id, _, _, version in owing]
     funnel.locked_many(changes)

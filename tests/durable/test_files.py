@@ -100,6 +100,7 @@ def test_a_parent_reads_and_passes_on_its_childs_file(tenant):
     child = tenant.agent("tests.handlers.durable:large")
     task = durable(tenant, "reads_child").task([{"text": child.slug}, *order("result", 3 * MIB)])
     length, file = task["artifacts"][0]["parts"]
+    assert control.purge(Task.objects.filter(parent_id=task["id"])) == 1
     assert int(length["text"]) == len(anyone.get(file["url"]).content) == 3 * MIB
 
 
