@@ -11,16 +11,20 @@ export PATH := $(abspath $(BIN)):$(PATH)
 run: $(READY)
 	@exec $(BIN)/python manage.py demo --port $(PORT)
 
+# Most tests wait on servers, so the two shapes run at the same time. The cluster's report is printed second.
 test: $(READY)
-	A2A_TEST_SHAPE=embedded $(BIN)/python -m pytest $(ARGS)
 	@if $(BIN)/python -m tests.harness; then \
-		set -x; A2A_TEST_SHAPE=cluster $(BIN)/python -m pytest $(ARGS); \
+		A2A_TEST_SHAPE=cluster $(BIN)/python -m pytest $(ARGS) >$(VENV)/cluster.log 2>&1 & cluster=$$!; \
+		trap 'kill $$cluster' INT TERM; \
+		A2A_TEST_SHAPE=embedded $(BIN)/python -m pytest $(ARGS); status=$$?; \
+		wait $$cluster || status=$$?; cat $(VENV)/cluster.log; exit $$status; \
 	else \
+		A2A_TEST_SHAPE=embedded $(BIN)/python -m pytest $(ARGS); status=$$?; \
 		printf '\n%s\n%s\n%s\n\n' \
 			'************************************************************************' \
 			'THE CLUSTER SHAPE WAS NOT TESTED: PostgreSQL or Redis is not installed.' \
 			'************************************************************************' >&2; \
-		test -z "$$CI"; \
+		test -z "$$CI" && exit $$status; \
 	fi
 
 test-packaging: $(READY)

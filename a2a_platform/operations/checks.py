@@ -1,6 +1,7 @@
 """Mistakes in the settings. Those tagged `startup` stop a process from starting; `check --deploy` shows the rest."""
 
 import os
+import sqlite3
 from collections.abc import Iterator
 from typing import Any
 
@@ -18,6 +19,9 @@ def settings_are_usable(**_: Any) -> list[checks.CheckMessage]:
     if len(settings.SECRET_KEY) < _SHORTEST_KEY:
         problem = f"A2A_SECRET_KEY signs and encrypts, so it must have at least {_SHORTEST_KEY} characters."
         return [checks.Error(problem, hint="Make one with `openssl rand -hex 32`.", id="a2a.E001")]
+    if not settings.A2A_CLUSTER and sqlite3.sqlite_version_info < (3, 35):
+        problem = f"The embedded shape needs SQLite 3.35 or later, and this Python has {sqlite3.sqlite_version}."
+        return [checks.Error(problem, id="a2a.E003")]
     try:
         policy.allowances()
         if settings.A2A_OUTBOUND_CA_FILE or settings.A2A_OUTBOUND_PROXY:

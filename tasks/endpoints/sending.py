@@ -92,7 +92,7 @@ class _Sending:
         fingerprint = derived_id(str(agent.id), caller.owner, json.dumps(message.to_wire())) if caller.owner else None
         try:
             task = self._new_task()
-            admitted = await admission.admit(agent, caller, len(task.message))
+            admitted = await admission.admit(caller, len(task.message))
         except A2AError:
             # A pause or a full quota refuses new tasks, and a repeat is not one.
             if earlier := fingerprint and await funnel.find_repeated(fingerprint):

@@ -13,7 +13,7 @@ HIDDEN = "[hidden]"
 # Hiding "1" or "true" everywhere would only make a log unreadable.
 _MIN_LENGTH = 6
 # A callback URL ends in its task, the wait's key and its secret. A file's reference is a right that never expires.
-_CAPABILITIES = rf"(?<=[0-9a-f]{{12}}/[0-9a-f]{{24}}/)[\w-]+|(?<={FILE_SCHEME})[0-9a-f-]{{36}}"
+_CAPABILITIES = rf"(?<=[0-9a-f]{{12}}/[0-9a-f]{{24}}/)[\w-]+|(?<={FILE_SCHEME})[\w-]+"
 
 
 class Redactor:

@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+import shutil
 import tempfile
 from typing import IO, TYPE_CHECKING
 
@@ -15,6 +16,15 @@ if TYPE_CHECKING:
 
 MAX_OPEN_FILES = 32
 MAX_RUN_BYTES = 16 * 1024**3
+_RESERVED_BYTES = 1024**3
+
+
+def _append(file: IO[bytes], chunk: bytes) -> None:
+    """Storing the file copies it, perhaps to this same disk, and the other tasks need room to go on."""
+    disk = shutil.disk_usage(tempfile.gettempdir())
+    if disk.free - file.tell() < min(_RESERVED_BYTES, disk.total // 10):
+        raise Refused("The worker's disk has no room for this file.")
+    file.write(chunk)
 
 
 class Uploads:
@@ -41,7 +51,7 @@ class Uploads:
         self._written += len(chunk)
         if self._written > MAX_RUN_BYTES:
             raise Refused(f"A run may store {MAX_RUN_BYTES >> 30} GiB of files.")
-        await asyncio.to_thread(self._file(handle).write, chunk)
+        await asyncio.to_thread(_append, self._file(handle), chunk)
 
     async def store(self, labels: "FileLabels") -> str:
         file = self._file(labels.handle)

@@ -15,7 +15,6 @@ from a2a_platform.db.cache import Cache
 from a2a_platform.tenants.callers import Caller, authenticate
 from a2a_platform.tenants.limits import exceeded
 from a2a_platform.tenants.quotas import Limit
-from agents.directory import LiveAgent
 from tasks.usage.standing import Standing, standings
 
 _SHARE_OF_ROOM = 8
@@ -53,15 +52,11 @@ async def admit_for_tenant(tenant_id: int, size: int) -> AbstractContextManager[
     """As `admit`, for a task that no caller asked for. Only the tenant's own quotas bind it."""
     anyone = await authenticate(tenant_id, {})
     limits = {quota: tuple(limit for limit in each if limit.whole_tenant) for quota, each in anyone.limits.items()}
-    return await _admit(replace(anyone, limits=limits), size)
+    return await admit(replace(anyone, limits=limits), size)
 
 
-async def admit(agent: LiveAgent, caller: Caller, size: int) -> AbstractContextManager[None]:
+async def admit(caller: Caller, size: int) -> AbstractContextManager[None]:
     """Use it as `with await admit(…):` around saving the task. Raises QuotaExceeded."""
-    return await _admit(caller, size)
-
-
-async def _admit(caller: Caller, size: int) -> AbstractContextManager[None]:
     amounts = {_TASKS: 1, _BYTES: size}
     needs = [(quota, limit, amounts[quota]) for quota in amounts for limit in caller.limits.get(quota, ())]
     if not needs:

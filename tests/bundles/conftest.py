@@ -12,6 +12,12 @@ from a2a_platform.sdk.testing import MemoryHost, Scenario
 from agents.bundles.pool import Pool
 from agents.bundles.resident import Bundle
 from tests.bundles.tools import Server, zipped
+from tests.harness.processes import program
+
+
+@pytest.fixture(scope="package", autouse=True)
+def bubblewrap():
+    program("bwrap")
 
 
 @pytest.fixture

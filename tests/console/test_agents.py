@@ -15,6 +15,7 @@ from agents.models import Credential, Secret
 from agents.runtimes.llm.config import AgentTool, McpServer
 from tests.console.member import errors_of, values_of, words
 from tests.harness import Caller
+from tests.harness.processes import program
 
 ECHO = "tests.handlers.basic:echo"
 SKILL = {"id": "a", "name": "A", "description": "Two\nlines", "tags": ["one, two"], "examples": ["x\ny", "z"]}
@@ -140,6 +141,8 @@ def test_an_llm_agent_has_lists_within_lists(tenant, owner):
 
 
 def test_a_zip_with_a_folder_on_top_is_built_with_its_log(tenant, owner, eventually):
+    program("bwrap")
+
     def built(code):
         packed = io.BytesIO()
         with zipfile.ZipFile(packed, "w") as archive:

@@ -1,14 +1,13 @@
 """The console in Chromium, under its real Content-Security-Policy."""
 
 import base64
-import os
-import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.console.member import link_for, new_user
 from tests.harness import Caller
+from tests.harness.processes import program
 
 pytestmark = pytest.mark.once
 
@@ -19,9 +18,7 @@ PIXEL = base64.b64decode("R0lGODlhAQABAIAAAP8AAAAAACwAAAAAAQABAAACAkQBADs=")
 
 @pytest.fixture(scope="module")
 def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium and not os.environ.get("CI"):
-        pytest.skip("Chromium is not installed.")
+    chromium = program("chromium", "chromium-browser")
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)

@@ -137,3 +137,15 @@ def test_files_can_live_in_a_bucket(launch):
         installation.kill()
     finally:
         server.stop()
+
+
+def test_members_see_no_file_reference_or_callback_secret(tenant):
+    child = tenant.agent("tests.handlers.durable:large")
+    callback = f"http://127.0.0.1:{free_port()}/callbacks/{'0' * 12}/{'a' * 24}/hush-hush"
+    push = {"taskPushNotificationConfig": {"url": callback}}
+    task = durable(tenant, "reads_child").send([{"text": child.slug}, *order("result", 2 * MIB)], push)["task"]
+    reference = json.loads(Artifact.objects.get(task_id=task["id"]).body)["parts"][1]["url"]
+    journal = tenant.api.get(f"tasks/{task['id']}/journal/").text
+    assert "a2a-file:[hidden]" in journal and reference not in journal
+    attempts = eventually(lambda: tenant.api.get("webhook-attempts/").json()["results"])
+    assert attempts[0]["url"] == callback.replace("hush-hush", "[hidden]")

@@ -12,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
+import pytest
 
 from a2a_platform.operations import lifeline
 
@@ -38,6 +39,14 @@ def eventually(predicate, timeout=30, interval=0.05):
         if late:
             raise AssertionError(f"Not true within {timeout} s; the last result was {result!r}.")
         time.sleep(interval)
+
+
+def program(*names):
+    """The first that is installed. Without one the test is skipped, except in CI, where it fails."""
+    for name in names:
+        if path := shutil.which(name) or shutil.which(name, path="/usr/sbin"):
+            return path
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not installed.")
 
 
 def free_port():

@@ -1,7 +1,6 @@
 """The official SDKs that cannot share our environment are installed once, into pytest's cache."""
 
-import os
-import shutil
+import fcntl
 import subprocess
 import sys
 from pathlib import Path
@@ -11,7 +10,7 @@ import pytest
 
 from tests.harness import free_port
 from tests.harness.clients import http_client
-from tests.harness.processes import Process
+from tests.harness.processes import Process, program
 
 PEERS = Path(__file__).with_name("peers")
 PYTHON_03 = "a2a-sdk[http-server]==0.3.26"
@@ -20,10 +19,13 @@ JAVASCRIPT = "@a2a-js/sdk@1.3.0"
 
 def installed(request, name, *commands):
     folder = request.config.cache.mkdir(name.replace("/", "-"))
-    if not (ready := folder / "ready").exists():
-        for command in commands:
-            subprocess.run(command, cwd=folder, check=True)
-        ready.touch()
+    # The two shapes are tested at the same time.
+    with open(folder / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (ready := folder / "ready").exists():
+            for command in commands:
+                subprocess.run(command, cwd=folder, check=True)
+            ready.touch()
     return folder
 
 
@@ -37,8 +39,7 @@ def python_03(request):
 
 @pytest.fixture(scope="session")
 def node_project(request):
-    if not shutil.which("npm"):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Node.js is not installed.")
+    program("npm")
     return installed(request, JAVASCRIPT, ["npm", "install", "--silent", "--no-package-lock", "--prefix=.", JAVASCRIPT])
 
 

@@ -7,7 +7,6 @@ either shape, which also goes through the API as the operator. Run that on its o
 import io
 import os
 import re
-import shutil
 from pathlib import Path
 
 import pytest
@@ -24,6 +23,7 @@ from a2a_platform.api.openapi import document
 from a2a_platform.tenants import management_keys
 from a2a_platform.tenants.actors import COMMAND_LINE
 from a2a_platform.tenants.models import ManagementKey
+from tests.harness.processes import program
 from tests.routes.world import World
 
 FILE = Path(__file__).parents[2] / "docs" / "openapi.yaml"
@@ -43,7 +43,7 @@ def test_the_openapi_file_is_current():
 def test_the_docs_page_works_with_nothing_from_elsewhere(platform):
     with (
         sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=shutil.which("chromium")) as browser,
+        playwright.chromium.launch(executable_path=program("chromium", "chromium-browser")) as browser,
     ):
         page, problems = browser.new_page(), []
         page.on("console", lambda message: message.type == "error" and problems.append(message.text))

@@ -1,11 +1,11 @@
 """The pages outside the console, in Chromium, under their content security policy."""
 
-import shutil
 from urllib.parse import urlencode
 
 import pytest
 from playwright.async_api import async_playwright, expect
 
+from tests.harness.processes import program
 from tests.tenants.people import PASSWORD, unique
 
 
@@ -21,7 +21,7 @@ async def test_end_users_join_sign_on_and_consent(platform, tenant, agent, provi
     invitation = tenant.api.post("invitations/", json={"role": ""}).json()["url"]
 
     async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = await playwright.chromium.launch(executable_path=program("chromium", "chromium-browser"))
         page, complaints = await browser.new_page(), []
         page.on("console", lambda line: "Content Security Policy" in line.text and complaints.append(line.text))
 

@@ -8,7 +8,6 @@ from a2a_platform.console.forms.runtimes import UploadForm
 from a2a_platform.console.site import site
 from a2a_platform.console.visit import TenantVisit
 from a2a_platform.tenants.models import Role
-from agents.bundles import uploads
 from tasks import builds as building
 
 
@@ -18,7 +17,7 @@ def upload(visit: TenantVisit) -> HttpResponse:
     form.fields["bundle"].widget.attrs["data-max-bytes"] = settings.A2A_BUNDLE_MAX_BYTES
     if form.is_valid():
         with form.reporting():
-            made = uploads.submit(visit.actor, visit.tenant, form.cleaned_data["slug"], form.cleaned_data["bundle"])
+            made = building.submit(visit.actor, visit.tenant, form.cleaned_data["slug"], form.cleaned_data["bundle"])
             return visit.go("build", made.pk)
     return visit.render("builds/upload", form=form, max_bytes=settings.A2A_BUNDLE_MAX_BYTES)
 
