@@ -25,7 +25,7 @@ def rows(parameter: str, model: type[models.Model], columns: Sequence[str]) -> s
     fields = {field.column: field for field in model._meta.concrete_fields}
     if _POSTGRES:
         typed = ", ".join(f'"{name}" {fields[name].cast_db_type(connection)}' for name in columns)
-        return f"json_to_recordset(%({parameter})s::json) AS new({typed})"
+        return f"jsonb_to_recordset(%({parameter})s::jsonb) AS new({typed})"
     picked = []
     for name in columns:
         value = f"json_extract(value, '$.{name}')"
@@ -79,7 +79,8 @@ class hot(Generic[T, R]):
     """Marks a batch's function for the connections on which statements are prepared once, and always go by index.
 
     Otherwise a plan made while a table was empty would scan it until the next ANALYZE. Bitmap scans are off because
-    they do not prune the dead entries that a queue leaves in its index.
+    they do not prune the dead entries that a queue leaves in its index. Large values are compressed with LZ4
+    where the server has it.
     """
 
     def __init__(self, function: Callable[[T], R]) -> None:
@@ -90,7 +91,9 @@ class hot(Generic[T, R]):
             with connection.cursor() as cursor:
                 cursor.execute(
                     "SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off;"
-                    "SET plan_cache_mode = force_generic_plan"
+                    "SET plan_cache_mode = force_generic_plan;"
+                    "SELECT set_config(name, 'lz4', false) FROM pg_settings"
+                    " WHERE name = 'default_toast_compression' AND 'lz4' = ANY(enumvals)"
                 )
             raw.hot_cursors = {}
         return self._function(argument)
