@@ -4,13 +4,14 @@ import os
 from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
+from pip._internal.models.index import PyPI
 
 from a2a_platform.settings.environment import number
 
 # The largest zip that a tenant may upload. Unpacked, it may be four times that.
 A2A_BUNDLE_MAX_BYTES = number("A2A_BUNDLE_MAX_BYTES", 32 * 1024 * 1024)
 # The package index of every build. Builds can read this URL, so it must hold no password.
-A2A_BUNDLE_INDEX_URL = os.environ.get("A2A_BUNDLE_INDEX_URL", "").strip() or "https://index.invalid/simple"
+A2A_BUNDLE_INDEX_URL = os.environ.get("A2A_BUNDLE_INDEX_URL", "").strip() or PyPI.simple_url
 # How long a build may take to install its dependencies.
 A2A_BUILD_SECONDS = number("A2A_BUILD_SECONDS", 600)
 # A build's memory, and also the size of the scratch space in which it installs.
@@ -45,7 +46,7 @@ def _index_hosts() -> list[str]:
     if not port or not index.hostname or "@" in index.netloc:
         raise ImproperlyConfigured("A2A_BUNDLE_INDEX_URL must be an http(s) URL without a user name or password.")
     host = f"[{index.hostname}]" if ":" in index.hostname else index.hostname
-    return [f"{host}:{port}", *(["files.index.invalid:443"] if host == "index.invalid" else [])]
+    return [f"{host}:{port}", *([f"{PyPI.file_storage_domain}:443"] if host == PyPI.netloc else [])]
 
 
 # The operator chose the index, so builds may call it even where it is a mirror on a private network. To the outbound

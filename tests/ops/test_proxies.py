@@ -1,7 +1,5 @@
 """The platform behind nginx, and PostgreSQL behind PgBouncer."""
 
-import os
-import shutil
 import socket
 import ssl
 import tempfile
@@ -11,7 +9,7 @@ from pathlib import Path
 import pytest
 import trustme
 
-from tests.harness import ROOT, Caller, eventually, free_port
+from tests.harness import ROOT, Caller, eventually, free_port, processes
 from tests.harness.clients import http_client, send_params
 from tests.harness.processes import Process
 from tests.harness.servers import unprivileged
@@ -25,9 +23,7 @@ class Proxy(Process):
 
 @contextmanager
 def running(program, port, config, *flags):
-    found = shutil.which(program, path=f"{os.environ['PATH']}:/usr/sbin")
-    if not found:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed.")
+    found = processes.program(program)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "config").write_text(config)
