@@ -87,7 +87,9 @@ def _namesake(name: str, folders: list[str]) -> str | None:
 
 
 def _report_namesakes(name: str) -> None:
-    for origin in {_namesake(name, [folder]) for folder in sys.path} - {None}:
+    # A checkout's copy of our own package is nobody's module.
+    folders = [folder for folder in sys.path if not Path(folder, "a2a_platform").is_dir()]
+    for origin in {_namesake(name, [folder]) for folder in folders} - {None}:
         print(
             f"Warning: {origin} has the name of the platform's own `{name}` package, so agents cannot import it. "
             "Rename it, or deploy the agent that needs it as a bundle.",
