@@ -101,6 +101,18 @@ def test_a_task_that_kills_its_worker_fails_alone(launch, tmp_path):
     assert text_of(hog.get(silent)) == "freed"
 
 
+@pytest.mark.cluster
+def test_a_task_and_its_stream_outlive_the_brokers_and_the_layers_expiry(launch):
+    site = launch({"DJANGO_SETTINGS_MODULE": "tests.durable.short_expiry"}, workers=2)
+    count = Bound(site.tenant().caller("tests.handlers.basic:count"))
+    events = count.stream([{"data": {"chunks": 8, "pause": 0.5}}])
+    task = count.get(events[0][1]["task"]["id"])
+    assert_whole(events, task)
+    assert text_of(task) == "0 1 2 3 4 5 6 7 "
+    # One claim and one ending, so it was never given to a second run.
+    assert site.sql("SELECT fence FROM tasks_task") == [(2,)]
+
+
 VERSIONS = """
 from a2a_platform.sdk import agent
 
