@@ -21,7 +21,7 @@ async def run(bench: Bench) -> None:
                     await client.call("GetTask", {"id": (await client.echo())["id"]})
                     await client.chunks(20)
                     await client.send("bye", taskId=(await client.send("chat"))["id"])
-                    await client.call("CancelTask", {"id": (await stepper.start("io 60"))["id"]})
+                    await stepper.call("CancelTask", {"id": (await stepper.start("io 60"))["id"]})
                     assert text_of(await stepper.send("steps 3")) == "6"
                     rounds += 1
 
