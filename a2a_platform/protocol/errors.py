@@ -98,6 +98,12 @@ class ExtendedAgentCardNotConfigured(A2AError):
     code, reason = -32007, "EXTENDED_AGENT_CARD_NOT_CONFIGURED"
 
 
+class UnsupportedBody(A2AError):
+    """The request's own Content-Type, for which HTTP has a status. A2A's error is about a message's parts."""
+
+    code, reason, http_status, rpc_status = -32005, "UNSUPPORTED_MEDIA_TYPE", 415, "INVALID_ARGUMENT"
+
+
 class ExtensionSupportRequired(A2AError):
     code, reason = -32008, "EXTENSION_SUPPORT_REQUIRED"
 

@@ -4,13 +4,13 @@ from collections.abc import AsyncGenerator
 from contextlib import ExitStack, aclosing
 from typing import Any
 
-from a2a_platform.protocol import json
+from a2a_platform.protocol import bulk, json
 from a2a_platform.protocol.errors import (
     A2AError,
-    ContentTypeNotSupported,
     InvalidParams,
     InvalidRequest,
     ParseError,
+    UnsupportedBody,
     VersionNotSupported,
 )
 from a2a_platform.tenants import limits
@@ -57,9 +57,9 @@ class Binding(HttpConsumer):
         body = await self.body() or empty
         declared = self.headers.get("content-type", "application/json").partition(";")[0].strip().lower()
         if declared not in ("application/json", A2A_JSON) and body is not empty:
-            raise ContentTypeNotSupported(f"Send the header Content-Type: application/json or {A2A_JSON}.")
+            raise UnsupportedBody(f"Send the header Content-Type: application/json or {A2A_JSON}.")
         try:
-            return json.parse(body)
+            return bulk.parse(body)
         except json.LimitExceeded as error:
             raise InvalidRequest(str(error)) from None
         except ValueError as error:

@@ -52,6 +52,13 @@ def test_input_at_the_limits_is_taken_and_past_them_refused(bind):
             caller.task([{"data": nested(depth)}])
 
 
+def test_a_million_values_are_the_most_that_a_body_may_hold(bind):
+    caller = bind("echo")
+    assert len(caller.task([{"text": "[," * 600_000}])["artifacts"][0]["parts"][0]["text"]) == 1_200_000
+    with refused(-32600, "1,000,000 values"):
+        caller.task([{"data": [0] * 1_000_001}])
+
+
 @pytest.mark.parametrize("path", ["", "/message:send"])
 def test_a_body_past_16_mib_is_refused(echo, path):
     response = echo.http.post(echo.url + path, json=send_params("x" * 2**24))
