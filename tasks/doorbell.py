@@ -3,12 +3,12 @@
 The work itself is in the database, so a bell may be lost, doubled or heard by any worker.
 """
 
+import asyncio
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any
 
-from kombu import Producer
+from django.conf import settings
 
 from a2a_platform.celery import app
 from a2a_platform.protocol import json
@@ -18,12 +18,20 @@ from tasks import hints
 local: dict[str, Callable[[], None]] = {}
 
 _IN_PROCESS = app.conf.task_always_eager
-# Bells rung while one is being sent go together in the next.
-_unsent: set[str] = set()
-_sender = ThreadPoolExecutor(1, thread_name_prefix="doorbell")
+_connections: dict[asyncio.AbstractEventLoop, Any] = {}
 
 
-@app.task(name="a2a.wake", typing=False)
+def _at_once(task: Any, *_: Any, **__: Any) -> Callable[..., None]:
+    """Celery's strategy for a bell. Its own keeps a request, a trace and a result, at several times the cost."""
+
+    def handle(message: Any, *_: Any) -> None:
+        message.ack()
+        task.run(*message.payload[0])
+
+    return handle
+
+
+@app.task(name="a2a.wake", typing=False, Strategy=f"{__name__}:_at_once")
 def wake(services: Iterable[str]) -> None:
     for name in services:
         if wake_up := local.get(name):
@@ -34,34 +42,46 @@ def ring(service: str, *, elsewhere: bool = False) -> None:
     """From any thread, after the commit. This process's own worker hears it first, unless that is too busy."""
     if (service in local and not elsewhere) or _IN_PROCESS:
         wake.run([service])
-    elif service not in _unsent:
-        _unsent.add(service)
-        _sender.submit(_publish)
+    else:
+        _bells.post(service)
 
 
 @cache
-def _producer() -> Producer:
-    return Producer(app.connection_for_write(), auto_declare=False)
-
-
-@cache
-def _message(services: tuple[str, ...]) -> dict[str, Any]:
+def _message(services: tuple[str, ...]) -> str:
+    """As Celery would leave it in its queue."""
     headers, _, body, _ = app.amqp.as_task_v2("doorbell", wake.name, (services,), ignore_result=True)
-    return {
-        "headers": headers,
-        "body": json.dumps(body),
-        "content_type": "application/json",
-        "content_encoding": "utf-8",
-    }
+    return json.dumps(
+        {
+            "headers": {name: value for name, value in headers.items() if value},
+            "body": json.dumps(body),
+            "content-type": "application/json",
+            "content-encoding": "utf-8",
+            "properties": {"delivery_tag": "doorbell", "delivery_info": {}},
+        }
+    )
 
 
-def _publish() -> None:
-    """The message never varies, and building it anew, as `apply_async` does, costs more than sending it."""
-    services = tuple(sorted(_unsent.copy()))
-    _unsent.difference_update(services)
+async def _publish(services: list[str]) -> None:
+    """Celery's own producer blocks, and a thread for it would wait its turn behind every request on the loop."""
+    from redis import asyncio as redis
+
+    loop = asyncio.get_running_loop()
+    if loop not in _connections:
+        _connections[loop] = redis.ConnectionPool.from_url(settings.REDIS_URL, socket_timeout=None).make_connection()
+    connection = _connections[loop]
+
+    async def push() -> None:
+        await connection.send_command("LPUSH", settings.CELERY_TASK_DEFAULT_QUEUE, _message(tuple(sorted({*services}))))
+        await connection.read_response()
+
     try:
-        if services:
-            _producer().publish(routing_key=app.conf.task_default_queue, **_message(services))
-    except Exception as error:
-        _producer.cache_clear()
-        hints.report_outage(error)
+        await push()
+    except redis.ConnectionError:
+        # Redis may have closed it while it was idle.
+        await push()
+    finally:
+        if not hints.is_home(loop):
+            await _connections.pop(loop).disconnect()
+
+
+_bells = hints.Post(_publish)

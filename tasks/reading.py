@@ -66,7 +66,7 @@ def as_wire(task_ids: list[str]) -> list[dict[str, Any]]:
     return [json.loads(snapshot.render(None, snapshot.artifacts_json())) for snapshot in found]
 
 
-read: Batcher[Wanted, Stored | None] = Batcher.in_thread(sql.hot(read_many))
+read: Batcher[Wanted, Stored | None] = Batcher.hot(read_many)
 
 
 def within_budget(tasks: Iterable[tuple[str, int]]) -> list[str]:

@@ -12,7 +12,7 @@ from contextvars import Context
 from functools import partial
 from typing import Generic, TypeVar
 
-from a2a_platform.db.sql import hot
+from a2a_platform.db import hot, sql
 from a2a_platform.db.threads import OUTAGES, run_on
 
 Item = TypeVar("Item")
@@ -22,8 +22,6 @@ Results = Sequence[Result | Exception]
 
 _MAX_ITEMS = 500
 _MAX_BYTES = 8 * 1024 * 1024
-
-_hot_threads = ThreadPoolExecutor(4, thread_name_prefix="hot")
 
 
 class Batcher(Generic[Item, Result]):
@@ -40,8 +38,13 @@ class Batcher(Generic[Item, Result]):
     @classmethod
     def in_thread(cls, handle: Callable[[list[Item]], Results[Result]]) -> "Batcher[Item, Result]":
         """For blocking code that is safe to repeat. Hot functions share a few connections; others get a thread."""
-        thread = _hot_threads if isinstance(handle, hot) else ThreadPoolExecutor(1, thread_name_prefix="batch")
+        thread = hot.hot_threads if isinstance(handle, sql.hot) else ThreadPoolExecutor(1, thread_name_prefix="batch")
         return cls(lambda items: run_on(thread, partial(handle, items)))
+
+    @classmethod
+    def hot(cls, handle: Callable[[list[Item]], Results[Result]]) -> "Batcher[Item, Result]":
+        """For code that `hot.run` can run."""
+        return cls(partial(hot.run, handle))
 
     def __call__(self, item: Item, size: int = 0) -> asyncio.Future[Result]:
         """`size` is the item's weight in bytes, where that can be large."""

@@ -4,12 +4,14 @@ A batch travels as one JSON parameter, so a statement's text does not depend on 
 prepare it. Everything that is not hot uses the ORM.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any, Generic, TypeVar
 
 from django.db import connection, connections, models, transaction
 
+from a2a_platform.db.hot import SESSION, current
 from a2a_platform.protocol import json
 
 T = TypeVar("T")
@@ -76,12 +78,7 @@ def stored_moment(value: datetime) -> datetime | str:
 
 
 class hot(Generic[T, R]):
-    """Marks a batch's function for the connections on which statements are prepared once, and always go by index.
-
-    Otherwise a plan made while a table was empty would scan it until the next ANALYZE. Bitmap scans are off because
-    they do not prune the dead entries that a queue leaves in its index. Large values are compressed with LZ4
-    where the server has it.
-    """
+    """Marks a batch's function for the threads' connections on which statements are prepared once."""
 
     def __init__(self, function: Callable[[T], R]) -> None:
         self._function = function
@@ -89,12 +86,7 @@ class hot(Generic[T, R]):
     def __call__(self, argument: T) -> R:
         if _POSTGRES and not hasattr(raw := _connected().connection, "hot_cursors"):
             with connection.cursor() as cursor:
-                cursor.execute(
-                    "SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off;"
-                    "SET plan_cache_mode = force_generic_plan;"
-                    "SELECT set_config(name, 'lz4', false) FROM pg_settings"
-                    " WHERE name = 'default_toast_compression' AND 'lz4' = ANY(enumvals)"
-                )
+                cursor.execute(SESSION)
             raw.hot_cursors = {}
         return self._function(argument)
 
@@ -109,6 +101,8 @@ def _connected() -> Any:
 def fetch(statement: str, **parameters: Any) -> list[tuple[Any, ...]]:
     """Lists go as JSON."""
     values = {name: json.dumps(value) if isinstance(value, list) else value for name, value in parameters.items()}
+    if call := current():
+        return call.wait(call.line.fetch(statement, values))
     if not _POSTGRES:
         with connection.cursor() as portable:
             portable.execute(statement, values)
@@ -154,6 +148,35 @@ def guarded(guard: str, statements: Sequence[str], **parameters: Any) -> list[tu
         won = [row[0] for row in fetch(guard, **parameters)]
         prefix = "WITH won(id) AS (SELECT value FROM json_each(%(won)s)) "
         return [fetch(prefix + statement, won=won, **parameters) for statement in statements][-1]
+
+
+@contextmanager
+def atomic() -> Iterator[None]:
+    call = current()
+    if call is None:
+        with transaction.atomic():
+            yield
+        return
+    fetch("BEGIN")
+    call.afterwards = afterwards = []
+    try:
+        # After an error the transaction ends with its connection, which is not used again.
+        yield
+        fetch("COMMIT")
+    finally:
+        call.afterwards = None
+    for action in afterwards:
+        action()
+
+
+def on_commit(action: Callable[[], None]) -> None:
+    call = current()
+    if call is None:
+        transaction.on_commit(action)
+    elif call.afterwards is None:
+        action()
+    else:
+        call.afterwards.append(action)
 
 
 def byte_length(column: str) -> str:

@@ -24,7 +24,13 @@ _TIMEOUTS = {"socket_connect_timeout": 2, "socket_keepalive": True}
 
 CELERY_BROKER_URL = REDIS_URL if A2A_CLUSTER else "memory://localhost"
 # A message only says that there is work, and the sweep makes up for a lost one, so none is acknowledged or retried.
-CELERY_BROKER_TRANSPORT_OPTIONS = {"ack_emulation": False, "max_retries": 0, "socket_timeout": 5, **_TIMEOUTS}
+CELERY_BROKER_TRANSPORT_OPTIONS = {
+    "ack_emulation": False,
+    "max_retries": 0,
+    "priority_steps": [0],
+    "socket_timeout": 5,
+    **_TIMEOUTS,
+}
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_TASK_ALWAYS_EAGER = not A2A_CLUSTER
@@ -40,7 +46,8 @@ CHANNEL_LAYERS: dict[str, Any] = {"default": {"BACKEND": "a2a_platform.db.layer.
 if A2A_CLUSTER:
     CHANNEL_LAYERS["default"] = {
         "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
-        "CONFIG": {"hosts": [{"address": REDIS_URL, **_TIMEOUTS}]},
+        # Sends have a timeout of their own, and redis-py's would cost each an asyncio task.
+        "CONFIG": {"hosts": [{"address": REDIS_URL, "socket_timeout": None, **_TIMEOUTS}]},
     }
 
 STORAGES: dict[str, Any] = {

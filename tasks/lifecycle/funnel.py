@@ -11,21 +11,25 @@ from datetime import timedelta
 from functools import partial
 from typing import Any, TypeVar
 
-from django.db import transaction
-
 from a2a_platform.db import sql
 from a2a_platform.db.batch import Batcher
 from a2a_platform.protocol.errors import A2AError, TaskNotFound
 from a2a_platform.protocol.ids import is_id
 from tasks.lifecycle import news, store
 from tasks.lifecycle.draft import Draft, Pending, now
-from tasks.models import Task
 
 T = TypeVar("T")
 # It may use the ORM, may be run again, and raises an A2AError only before it has changed anything.
 Change = Callable[[Draft], T]
 
 REPEAT_WINDOW = timedelta(hours=24)
+
+_SAME = f"fingerprint {sql.among('fingerprints')} AND fingerprint IS NOT NULL"
+_FORGET = f"UPDATE tasks_task SET fingerprint = NULL WHERE {_SAME} AND (created_at < %(since)s) IS TRUE"
+_RECENT = f"""
+    SELECT CAST(fingerprint AS TEXT), CAST(id AS TEXT) FROM tasks_task
+    WHERE {_SAME} AND (created_at >= %(since)s) IS TRUE
+"""
 
 
 @dataclass(slots=True)
@@ -40,14 +44,14 @@ class NewTask:
 
 def create_many(tasks: list[NewTask]) -> list[str]:
     """Returns each task's id, which is another's if that has the same fingerprint."""
-    with transaction.atomic() if any(task.push for task in tasks) else nullcontext():
+    with sql.atomic() if any(task.push for task in tasks) else nullcontext():
         created = _insert(tasks)
         ids = [task.draft.id if task.draft.id in created else _repeated(task, created) for task in tasks]
         if pushes := [(task.push, task.draft.id, 1) for task in tasks if task.push and task.draft.id in created]:
             from tasks.push.configs import attach_new
 
             attach_new(pushes)
-    transaction.on_commit(partial(news.created, any(task.draft.has_push for task in tasks)))
+    sql.on_commit(partial(news.created, any(task.draft.has_push for task in tasks)))
     return ids
 
 
@@ -62,22 +66,20 @@ def _insert(tasks: list[NewTask]) -> set[str]:
 def _repeated(task: NewTask, created: set[str]) -> str:
     if task.fingerprint is None:
         return task.draft.id
-    same = Task.objects.filter(fingerprint=task.fingerprint)
-    same.filter(created_at__lt=now() - REPEAT_WINDOW).update(fingerprint=None)
+    sql.fetch(_FORGET, fingerprints=[task.fingerprint], since=sql.stored_moment(now() - REPEAT_WINDOW))
     created |= _insert([task])
-    return same.values_list("id", flat=True).first() or task.draft.id
+    return _find_repeated([task.fingerprint])[0] or task.draft.id
 
 
 def _find_repeated(fingerprints: list[str]) -> list[str | None]:
-    recent = Task.objects.filter(fingerprint__in=fingerprints, created_at__gte=now() - REPEAT_WINDOW)
-    found = dict(recent.values_list("fingerprint", "id"))
+    found = dict(sql.fetch(_RECENT, fingerprints=fingerprints, since=sql.stored_moment(now() - REPEAT_WINDOW)))
     return [found.get(fingerprint) for fingerprint in fingerprints]
 
 
 def locked_many(changes: list[tuple[str, Change[Any]]]) -> list[Any]:
     """Each change's result, or the A2AError that it raised."""
     results = []
-    with transaction.atomic():
+    with sql.atomic():
         drafts = store.lock([task_id for task_id, _ in changes if is_id(task_id)])
         before = {task_id: store.changing_values(draft) for task_id, draft in drafts.items()}
         for task_id, change in changes:
@@ -105,7 +107,7 @@ def locked(task_id: str, change: Change[T]) -> T:
 def _save(drafts: list[Draft]) -> list[bool]:
     won = store.save(drafts)
     saved = [draft for draft in drafts if draft.id in won]
-    transaction.on_commit(news.of(saved).spread)
+    sql.on_commit(news.of(saved).spread)
     for draft in saved:
         store.mark_saved(draft)
     return [draft.id in won for draft in drafts]
@@ -118,9 +120,9 @@ def _save_distinct(drafts: list[Draft]) -> list[bool]:
     return [newest[draft.id] is draft and won[draft.id] for draft in drafts]
 
 
-create: Batcher[NewTask, str] = Batcher.in_thread(sql.hot(create_many))
-find_repeated: Batcher[str, str | None] = Batcher.in_thread(sql.hot(_find_repeated))
-save: Batcher[Draft, bool] = Batcher.in_thread(sql.hot(_save_distinct))
+create: Batcher[NewTask, str] = Batcher.hot(create_many)
+find_repeated: Batcher[str, str | None] = Batcher.hot(_find_repeated)
+save: Batcher[Draft, bool] = Batcher.hot(_save_distinct)
 _change: Batcher[tuple[str, Change[Any]], Any] = Batcher.in_thread(sql.hot(locked_many))
 
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from a2a_platform.db import sql
+from a2a_platform.db import hot, sql
 from a2a_platform.protocol import json
 from a2a_platform.protocol.errors import UnsupportedOperation
 from a2a_platform.protocol.ids import derived_id
@@ -54,7 +54,7 @@ def write(draft: Draft, entry: Entry, value: str, file: str | None = None) -> No
 
 def _to_entry(row: tuple[Any, ...]) -> Entry:
     _, sealed, file, value, check, *plain = row
-    document = vault.unseal(sealed) if sealed else storage.read_whole(file) if file else value
+    document = vault.unseal(sealed) if sealed else hot.blocking(storage.read_whole, file) if file else value
     return Entry(*plain, json.loads(document), check)  # type: ignore[call-arg]
 
 

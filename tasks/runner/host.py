@@ -11,7 +11,6 @@ from copy import copy
 from functools import partial
 from typing import Any, TypeVar
 
-from a2a_platform.db import sql
 from a2a_platform.db.batch import Batcher
 from a2a_platform.db.threads import OUTAGES, in_thread
 from a2a_platform.protocol.errors import A2AError
@@ -31,7 +30,7 @@ MAX_VALUE_BYTES = 256 * 1024 * 1024
 # A run that has said nothing by now is shown as WORKING; by the second time, its task is announced.
 _QUIET_SECONDS = (0.05, 1.5)
 
-read_journal: Batcher[str, list[Entry]] = Batcher.in_thread(sql.hot(journal.read_all))
+read_journal: Batcher[str, list[Entry]] = Batcher.hot(journal.read_all)
 
 
 class Superseded(A2AError):

@@ -12,7 +12,6 @@ from typing import Any
 
 from django.conf import settings
 
-from a2a_platform.db import sql
 from a2a_platform.db.batch import Batcher
 from a2a_platform.db.threads import OUTAGES, in_thread
 from tasks import doorbell
@@ -43,7 +42,7 @@ class Runner(Service):
         super().__init__(worker_id)
         self.lease = Keeper(worker_id, partial(self._loop.call_soon_threadsafe, self._reconcile))  # type: ignore[arg-type]
         claimer = Claimer(worker_id)
-        self._claim: Batcher[Any, Haul] = Batcher.in_thread(sql.hot(claimer.claim_each))
+        self._claim: Batcher[Any, Haul] = Batcher.hot(claimer.claim_each)
         self._active: dict[str, _Active] = {}
         self._by_tenant: Counter[int] = Counter()
         self._count = 0

@@ -113,8 +113,8 @@ def _read_all_heads(lists: list[list[str]]) -> list[Any]:
     return list(map(_read_heads, lists))
 
 
-_read: Batcher[tuple[str, int], tuple[list[Event], int, bool]] = Batcher.in_thread(sql.hot(_read_pages))
-_heads: Batcher[list[str], Any] = Batcher.in_thread(sql.hot(_read_all_heads))
+_read: Batcher[tuple[str, int], tuple[list[Event], int, bool]] = Batcher.hot(_read_pages)
+_heads: Batcher[list[str], Any] = Batcher.hot(_read_all_heads)
 
 _watches: dict[str, Watch] = {}
 _background: list[asyncio.Task[None]] = []
