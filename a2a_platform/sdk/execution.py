@@ -10,9 +10,9 @@ from a2a_platform.sdk.content import Reply, to_message
 from a2a_platform.sdk.definition import Handler
 from a2a_platform.sdk.errors import Ending
 from a2a_platform.sdk.host import End, Hold, Host, Invocation, Log, Op, Output, Park, Refused
-from a2a_platform.sdk.journal import Scope, current_scope, digest
+from a2a_platform.sdk.journal import TURNS, Scope, current_scope, digest
 from a2a_platform.sdk.run import Run
-from a2a_platform.sdk.state import TURNS, RunState
+from a2a_platform.sdk.state import RunState
 
 # A wait this short is cheaper to sit out than to replay for.
 _SHORT_WAIT_SECONDS = 1.0
@@ -34,6 +34,8 @@ async def execute(handler: Handler, invocation: Invocation, host: Host) -> None:
         last_word = await (_clean_up(state, main) if invocation.cancelled else _watch(state, main))
         _stop(state, main)
         if not state.commit_error:
+            if state.journal.on_next and not any(isinstance(op, Hold) for op in last_word):
+                state.journal.go_on(replayed=False)
             for op in last_word:
                 state.outbox.put(op)
             await state.outbox.flushed()
@@ -126,7 +128,9 @@ async def _changes(state: RunState, patience: float | None) -> bool:
         if patience is None:
             await state.changed.wait()
         else:
-            await asyncio.wait_for(state.changed.wait(), patience)
+            # Not `wait_for`, which in Python 3.11 swallows a cancellation that comes together with the change.
+            async with asyncio.timeout(patience):
+                await state.changed.wait()
     except TimeoutError:
         # On a busy loop the time can pass without the handler having had its turns.
         for _ in range(TURNS):

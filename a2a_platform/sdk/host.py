@@ -165,6 +165,7 @@ class Host(Protocol):
 
         memory.get {key} -> [value] or []    memory.set {key, value}    memory.delete {key}
         secret {name} -> str or None         turns {limit} -> [Task]    tasks {ids} -> [Task]
+        artifact {id} -> this task's Artifact as it stands, or None
         call {key, agent, message}: start or answer the child task for which the wait `key` is open; with the agent's
             role, the message only asks to follow that child on from the status whose timestamp is its data
         file.open {} -> handle               file.close {handle, filename, mediaType} -> reference

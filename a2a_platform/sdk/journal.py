@@ -6,6 +6,7 @@ so it does not depend on how asyncio interleaves the work.
 
 import asyncio
 import hashlib
+from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -15,6 +16,11 @@ from a2a_platform.sdk.host import MAX_NAME_LENGTH, WAITS, Entry, Kind
 
 if TYPE_CHECKING:
     from a2a_platform.sdk.steps import Step
+
+#: The label of the entry that says in which order another's outcome reached the handler.
+RANK = "rank"
+#: Turns of the loop that let an outcome pass up through nested tasks and gathers.
+TURNS = 20
 
 
 def digest(text: str) -> str:
@@ -65,7 +71,16 @@ class Journal:
     def __init__(self, entries: list[Entry]) -> None:
         self.entries = {entry.key: entry for entry in entries}
         self.top = Scope(self)
-        self.unreached = {entry.key for entry in entries if entry.parent is None}
+        self.ranks: dict[str, int] = {}
+        self.unreached: set[str] = set()
+        for entry in entries:
+            if entry.kind == "output" and entry.name == RANK and entry.value:
+                if entry.value["of"] in self.entries:
+                    self.ranks[entry.value["of"]] = entry.value["rank"]
+            elif entry.parent is None:
+                self.unreached.add(entry.key)
+        #: Called once, with whether the next thing that the handler does is one that it had done before.
+        self.on_next: Callable[[bool], None] | None = None
         self.unreached_waits = {entry.key for entry in entries if entry.kind in WAITS and entry.state != "abandoned"}
         # Whether the handler has used more than one asyncio task.
         self.concurrent = False
@@ -97,9 +112,20 @@ class Journal:
     def find(self, place: Place) -> Entry | None:
         self.note_task(place.scope)
         self.visits += 1
+        if self.on_next and (place.key in self.unreached or place.key not in self.entries):
+            self.go_on(replayed=place.key in self.unreached)
         self.unreached.discard(place.key)
         self.unreached_waits.discard(place.key)
         return self.entries.get(place.key)
+
+    def go_on(self, *, replayed: bool) -> None:
+        listener, self.on_next = self.on_next, None
+        if listener:
+            listener(replayed)
+
+    def is_ordered(self, place: Place) -> bool:
+        """Whether this outcome could race with another. Within a step that may come out otherwise on each attempt."""
+        return (self.concurrent or place.key in self.ranks) and not (place.scope.step or place.scope.cleaning)
 
     def is_ahead(self, entry: Entry) -> bool:
         """Whether the replay has yet to reach a wait that had begun by the time that this entry ended."""

@@ -12,6 +12,7 @@ from typing import Any, Self
 
 from a2a_platform.protocol import json
 from a2a_platform.protocol.types import Artifact, Message, Part
+from a2a_platform.sdk import appending
 from a2a_platform.sdk.content import to_parts, weight
 from a2a_platform.sdk.errors import Misuse
 from a2a_platform.sdk.host import Op, Output, Record, Status
@@ -48,8 +49,11 @@ def mark(state: RunState, place: Place) -> None:
 
 
 async def emit(state: RunState, place: Place, op: Op, size: int = 0) -> None:
-    state.put(place.scope, op, size)
-    mark(state, place)
+    if (step := place.scope.step) and type(op) is Output:
+        await appending.put(state, place, step, op, size)
+    else:
+        state.put(place.scope, op, size)
+        mark(state, place)
     if state.outbox.full:
         with state.busy():
             await state.outbox.flushed()

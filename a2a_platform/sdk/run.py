@@ -7,7 +7,6 @@ is fixed when they are called.
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable, Coroutine
-from contextvars import copy_context
 from functools import cached_property, partial
 from typing import Any
 
@@ -15,7 +14,8 @@ from a2a_platform.protocol.types import Message, Part, Task
 from a2a_platform.sdk import outputs, steps, waits
 from a2a_platform.sdk.content import to_data, to_message, to_parts
 from a2a_platform.sdk.errors import Misuse
-from a2a_platform.sdk.host import FILE_SCHEME, Log, Record, Usage
+from a2a_platform.sdk.host import FILE_SCHEME, Record, Usage
+from a2a_platform.sdk.logs import TaskLog
 from a2a_platform.sdk.state import RunState
 from a2a_platform.sdk.waits import Duration
 
@@ -176,7 +176,7 @@ class Run:
     def log(self) -> logging.Logger:
         """Its lines are stored with the task, for the tenant's eyes. Those that a replay repeats are dropped."""
         logger = logging.Logger(self.task_id)
-        logger.addHandler(_TaskLog(self._state, self._loop))
+        logger.addHandler(TaskLog(self._state, self._loop))
         return logger
 
 
@@ -227,24 +227,3 @@ def _labels(
         "metadata": None if metadata is None else to_data(metadata),
         "extensions": extensions,
     }
-
-
-class _TaskLog(logging.Handler):
-    def __init__(self, state: RunState, loop: asyncio.AbstractEventLoop) -> None:
-        super().__init__()
-        self._state = state
-        self._loop = loop
-
-    def emit(self, record: logging.LogRecord) -> None:
-        levels: Any = ("DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL")
-        line = Log(levels[min(max(record.levelno // 10, 1), 5) - 1], self.format(record))
-        if asyncio._get_running_loop() is self._loop:
-            self._store(line)
-        else:
-            self._loop.call_soon_threadsafe(self._store, line, context=copy_context())
-
-    def _store(self, line: Log) -> None:
-        state, scope = self._state, self._state.journal.scope()
-        repeated = (state.journal.unreached or state.invocation.cancelled) and not scope.step
-        if not (repeated or state.outbox.full or (state.stopped and not scope.cleaning)):
-            state.outbox.put(line, len(line.text))

@@ -4,17 +4,17 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any, NoReturn
 
 from a2a_platform.sdk.host import Entry, Host, Invocation, Op, Signal
-from a2a_platform.sdk.journal import Journal, Scope
+from a2a_platform.sdk.journal import TURNS, Journal, Scope
+from a2a_platform.sdk.order import Order
 from a2a_platform.sdk.outbox import Outbox
 
 # How long a replay may take to reach the journal's waits once it seems to have nothing else to do.
 _CATCH_UP_SECONDS = 2.0
 _ORDER_SECONDS = 0.25
-# Turns of the loop that let an outcome pass up through nested tasks and gathers.
-TURNS = 20
 
 
 class RunState:
@@ -34,6 +34,10 @@ class RunState:
         self.mismatch = ""
         self.commit_error: Exception | None = None
         host.listen(self.hear)
+
+    @cached_property
+    def order(self) -> Order:
+        return Order(self)
 
     def hear(self, signal: Signal) -> None:
         for entry in signal.settled:

@@ -37,6 +37,8 @@ class Step:
         self.attempt = earlier.attempts + 1 if earlier else 1
         #: True once nobody waits for this attempt. A thread cannot be interrupted, so a long one should look.
         self.cancelled = False
+        # By artifact id, the number and checksum of the parts that it has appended; None once it has replaced that one.
+        self.appended: dict[str, tuple[int, int] | None] = {}
 
     @property
     def idempotency_key(self) -> str:
@@ -64,7 +66,10 @@ class Step:
         if entry.parent:
             # A retry of the enclosing step looks it up; nothing at the top level is looked up twice.
             self._state.journal.entries[entry.key] = entry
-        await self._state.outbox.flushed()
+        if ended and self._state.journal.is_ordered(self._place):
+            await self._state.order.take_turn(entry, unsaved=True)
+        else:
+            await self._state.outbox.flushed()
         return entry
 
 
@@ -88,6 +93,8 @@ async def perform(state: RunState, place: Place, work: Callable[[], Any], policy
             entry, cause = await _attempts(state, place, work, policy, entry)
     elif not entry.parent:
         await state.keep_order(entry)
+        if state.journal.is_ordered(place):
+            await state.order.take_turn(entry)
     # Both outcomes pass through the journal's encoding, so that the first run behaves as a replay will.
     if entry.state == "failed":
         raise codec.decode_error(entry.value) from cause

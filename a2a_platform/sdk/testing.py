@@ -237,6 +237,8 @@ class MemoryHost:
                 return [task.to_wire() for task in self._scenario.turns[-arguments["limit"] :]]
             case "tasks":
                 return [task.to_wire() for task in self._scenario.turns if task.id in arguments["ids"]]
+            case "artifact":
+                return copy.deepcopy(self._artifacts.get(arguments["id"]))
             case "call":
                 await self._call(key, arguments["agent"], Message.model_validate(arguments["message"]))
             case "file.open":

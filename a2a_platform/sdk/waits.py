@@ -15,15 +15,15 @@ from a2a_platform.protocol.types import INTERRUPTED, Message, Part, Role, Task, 
 from a2a_platform.sdk.content import to_message
 from a2a_platform.sdk.errors import CallFailed, Misuse
 from a2a_platform.sdk.host import QUESTIONS, Entry, Record, Refused, Signal, WaitKind
-from a2a_platform.sdk.journal import Place, digest
+from a2a_platform.sdk.journal import RANK, Place, digest, following
 from a2a_platform.sdk.outputs import mark, open_stream
 from a2a_platform.sdk.state import RunState
 from a2a_platform.sdk.steps import Policy, perform
 
 Duration = float | timedelta
 
-#: The labels of the entries that belong to a callback or to a turn of a call.
-WAIT_PARTS = ("start", "sent", "question", "answered")
+#: The labels of the entries that belong to another, such as a callback or a turn of a call.
+WAIT_PARTS = ("start", "sent", "question", "answered", RANK)
 
 _LONGEST_SECONDS = 100 * 365 * 86400
 
@@ -79,12 +79,12 @@ async def _wait(
             await opened(entry)
         if state.journal.entries[place.key].state == "abandoned":
             # It lost a race the first time, so it must lose again.
+            state.order.skip(following(place.key, "start"))
             await asyncio.get_running_loop().create_future()
         if state.journal.entries[place.key].state == "waiting":
             settled = state.waiting[place.key] = asyncio.get_running_loop().create_future()
             state.changed.set()
             await settled
-        return state.journal.entries[place.key]
     except BaseException as error:
         state.waiting.pop(place.key, None)
         # A wait that could not be opened has lost no race: its replay fails in the same way.
@@ -93,6 +93,10 @@ async def _wait(
     finally:
         if asks:
             state.question.release()
+    entry = state.journal.entries[place.key]
+    if state.journal.is_ordered(place):
+        await state.order.take_turn(entry)
+    return entry
 
 
 def _close(state: RunState, place: Place, outcome: Any, value: Any = None) -> None:
@@ -209,7 +213,7 @@ async def _relay(state: RunState, turn: Place, agent: str, child: Task) -> Entry
     place = turn.then("question", "ask" if asks else "auth")
     question = child.status.message.parts if child.status.message else None
     seen = Part(data=child.status.to_wire().get("timestamp"))
-    following = Message(message_id=turn.key, task_id=child.id, role=Role.AGENT, parts=[seen])
+    follow_on = Message(message_id=turn.key, task_id=child.id, role=Role.AGENT, parts=[seen])
     asking: list[asyncio.Task[None]] = []
 
     async def pass_on() -> None:
@@ -217,12 +221,13 @@ async def _relay(state: RunState, turn: Place, agent: str, child: Task) -> Entry
         await _send(state, turn, "answered", agent, _addressed(answer, turn, child.id))
 
     async def follow(_: Entry) -> None:
-        await _send(state, turn, "sent", agent, following)
+        await _send(state, turn, "sent", agent, follow_on)
         if state.journal.entries[turn.key].state == "waiting":
             asking.append(asyncio.create_task(pass_on()))
 
     if (earlier := state.journal.entries.get(turn.key)) and earlier.state != "waiting":
         state.journal.find(turn.then("answered", "output"))
+        state.order.skip(place.key)
         _close(state, place, "abandoned")
     try:
         return await _wait(state, turn, None, opened=follow)

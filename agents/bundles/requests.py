@@ -29,7 +29,9 @@ class _Read(BaseModel):
 class _Other(BaseModel):
     """The host checks the arguments of these itself."""
 
-    request: Literal["memory.get", "memory.set", "memory.delete", "secret", "turns", "call", "file.open", "file.close"]
+    request: Literal[
+        "memory.get", "memory.set", "memory.delete", "secret", "turns", "artifact", "call", "file.open", "file.close"
+    ]
 
 
 class _Tasks(BaseModel):
