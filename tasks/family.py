@@ -4,7 +4,7 @@ A child's question or ending, and a parent's ending, set `owes_family` in the sa
 a second step that any worker can take, and take again.
 """
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from datetime import UTC
 from functools import partial
@@ -28,10 +28,17 @@ MAX_CHILDREN = 1000
 _AT_ONCE = 200
 
 
-async def prepare(parent: Draft, request: dict[str, Any], key: str, slug: str, message: Message) -> Callable[..., None]:
-    """The change to the parent that starts or answers its child. Both are safe to repeat."""
+async def call(
+    parent: Draft,
+    request: dict[str, Any],
+    key: str,
+    slug: str,
+    message: Message,
+    change: Callable[[funnel.Change[None]], Awaitable[None]],
+) -> None:
+    """Starts or answers a child, both of which are safe to repeat. `change` makes a change under the parent's lock."""
     if message.task_id:
-        return partial(_change_child, _follow if message.role == Role.AGENT else _answer, key, message)
+        return await change(partial(_change_child, _follow if message.role == Role.AGENT else _answer, key, message))
     if parent.depth >= MAX_DEPTH:
         raise Refused(f"Calls may nest {MAX_DEPTH} deep.")
     agent = await directory.find(request["tenant"], slug)
@@ -51,12 +58,12 @@ async def prepare(parent: Draft, request: dict[str, Any], key: str, slug: str, m
         # Or a handler could fan out past the quotas.
         admitted = await admission.admit_for_tenant(agent.tenant_id, len(child.message))
     except A2AError as refusal:
-        return partial(_refuse_unless_started, key, refusal.message)
+        return await change(partial(_refuse_unless_started, key, refusal.message))
     if len(child.message) > json.MAX_BODY_BYTES:
         raise Refused(f"A message to a child may hold {json.MAX_BODY_BYTES >> 20} MiB.")
     child.draft = replace(child.draft, parent_id=parent.id, parent_key=key, depth=parent.depth + 1, announced=True)
     with admitted:
-        return partial(_start_child, child)
+        await change(partial(_start_child, child))
 
 
 def _refuse_unless_started(key: str, reason: str, parent: Draft) -> None:
@@ -116,27 +123,26 @@ def _stop_children(parent_ids: list[str]) -> list[tuple[str, funnel.Change[Any]]
 
 def catch_up() -> bool:
     """Returns whether more may be owed."""
+    oldest = Task.objects.filter(owes_family=True).order_by("status_at")
     owing = list(
-        Task.objects.filter(owes_family=True)
-        .order_by("status_at")
-        .values_list("id", "parent_id", "parent_key", "version")[:_AT_ONCE]
+        oldest.values_list("id", "parent_id", "parent_key", "version", "state", "inline_size", named=True)[:_AT_ONCE]
     )
     if not owing:
         return False
+    # Only a task that has a parent to tell is read, and only as many of those as are safe to hold together.
+    fitting = set(reading.within_budget((row.id, row.inline_size if row.parent_id else 0) for row in owing))
+    rows = {row.id: row for row in owing if row.id in fitting}
     changes: list[tuple[str, funnel.Change[Any]]] = []
-    ended = []
-    for task_id, parent_id, key, _ in owing:
-        for task in reading.as_wire([task_id]):
-            state = task["status"]["state"]
-            if parent_id and state in TERMINAL | INTERRUPTED:
-                changes.append((parent_id, partial(_tell_parent, key, json.dumps(task))))
-            if state in TERMINAL:
-                ended.append(task_id)
-                if parent_id and FILE_SCHEME in json.dumps(task) and Task.objects.filter(id=parent_id).exists():
-                    # The parent may pass these files on, and retention removes the child first.
-                    StoredFile.objects.filter(task_id=task_id).update(task_id=parent_id)
-    changes += _stop_children(ended)
-    changes += [(task_id, partial(_paid, version)) for task_id, _, _, version in owing]
+    for task in reading.as_wire([row.id for row in rows.values() if row.parent_id]):
+        row, state = rows[task["id"]], task["status"]["state"]
+        if row.parent_id and state in TERMINAL | INTERRUPTED:
+            value = json.dumps(task)
+            changes.append((row.parent_id, partial(_tell_parent, row.parent_key, value)))
+            if state in TERMINAL and FILE_SCHEME in value and Task.objects.filter(id=row.parent_id).exists():
+                # The parent may pass these files on, and retention removes the child first.
+                StoredFile.objects.filter(task_id=row.id).update(task_id=row.parent_id)
+    changes += _stop_children([row.id for row in rows.values() if row.state in TERMINAL])
+    changes += [(row.id, partial(_paid, row.version)) for row in rows.values()]
     funnel.locked_many(changes)
     return True
 

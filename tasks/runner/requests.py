@@ -1,13 +1,11 @@
 """What a run may ask of the database. The arguments may come from code that is not trusted."""
 
 from contextlib import closing
-from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError
 
 from a2a_platform.db.threads import in_thread
-from a2a_platform.protocol import json
 from a2a_platform.protocol.errors import InvalidParams
 from a2a_platform.protocol.ids import is_id
 from a2a_platform.protocol.types import Message
@@ -16,12 +14,12 @@ from agents import secrets
 from tasks import family, reading
 from tasks.files import links, storage
 from tasks.lifecycle.draft import Draft
-from tasks.models import Context, StoredFile, Task
+from tasks.models import StoredFile, Task
+from tasks.runner import memory
 
 if TYPE_CHECKING:
     from tasks.runner.host import DatabaseHost
 
-MAX_MEMORY_BYTES = 256 * 1024
 MAX_TASKS = 1000
 
 Name = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")]
@@ -51,6 +49,10 @@ class _Tasks(BaseModel):
     ids: list[str]
 
 
+class _Artifact(BaseModel):
+    id: str
+
+
 class _Call(BaseModel):
     key: Key
     agent: Name
@@ -68,11 +70,13 @@ async def answer(host: "DatabaseHost", name: str, arguments: dict[str, Any]) -> 
     task = host.draft
     match name:
         case "memory.get":
-            key = parse(_Memory, arguments).key
-            memory = await in_thread(Context.objects.filter(id=context_key(task)).values_list("memory").first)
-            return [memory[0][key]] if memory and key in memory[0] else []
+            return await memory.get(task, parse(_Memory, arguments).key)
         case "memory.set" | "memory.delete":
-            return await host.fenced(partial(_remember, parse(_Memory, arguments), name == "memory.set"))
+            change = parse(_Memory, arguments)
+            if not await memory.put(task, host.fence, change.key, [change.value] if name == "memory.set" else []):
+                # The task has changed hands, which this finds too, and stops the run.
+                await host.fenced(lambda _: None)
+            return None
         case "secret":
             return await in_thread(secrets.read, task.agent_id, parse(_Secret, arguments).name)
         case "turns":
@@ -81,24 +85,10 @@ async def answer(host: "DatabaseHost", name: str, arguments: dict[str, Any]) -> 
             return await in_thread(_referenced, task, parse(_Tasks, arguments).ids)
         case "call":
             call = parse(_Call, arguments)
-            return await host.fenced(await family.prepare(task, host.started_with, call.key, call.agent, call.message))
+            return await family.call(task, host.started_with, call.key, call.agent, call.message, host.fenced)
+        case "artifact":
+            return await in_thread(_artifact, task, parse(_Artifact, arguments).id)
     raise Refused(f"There is no request {name[:50]!r}.")
-
-
-def context_key(task: Draft) -> str:
-    return Context.key(task.agent_id, task.owner, task.context_id)
-
-
-def _remember(change: _Memory, keep: bool, task: Draft) -> None:
-    scope = {"agent_id": task.agent_id, "owner": task.owner, "context_id": task.context_id}
-    context, _ = Context.objects.select_for_update().get_or_create(id=context_key(task), defaults=scope)
-    if keep:
-        context.memory[change.key] = change.value
-    else:
-        context.memory.pop(change.key, None)
-    if len(json.dumps(context.memory)) > MAX_MEMORY_BYTES:
-        raise Refused(f"A context's memory holds up to {MAX_MEMORY_BYTES >> 10} KiB.")
-    context.save()
 
 
 def _turns(task: Draft, limit: int) -> list[dict[str, Any]]:
@@ -113,6 +103,11 @@ def _referenced(task: Draft, ids: list[str]) -> list[dict[str, Any]]:
     own = Task.objects.filter(id__in=wanted, agent_id=task.agent_id, owner=task.owner, announced=True)
     sizes = dict(own.values_list("id", "inline_size"))
     return reading.as_wire(reading.within_budget((name, sizes[name]) for name in wanted if name in sizes))
+
+
+def _artifact(task: Draft, name: str) -> dict[str, Any] | None:
+    artifacts = (artifact for whole in reading.as_wire([task.id]) for artifact in whole.get("artifacts", ()))
+    return next((artifact for artifact in artifacts if artifact["artifactId"] == name), None)
 
 
 def read_file(tenant_id: int, reference: str, offset: int) -> bytes:

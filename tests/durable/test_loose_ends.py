@@ -1,7 +1,10 @@
 """Tasks that could be left waiting for something that will never come."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import httpx
 
+from a2a_platform.tenants.models import Tenant
 from tasks import control
 from tasks.models import Task
 from tests.durable.conftest import durable, reaches, said
@@ -89,3 +92,32 @@ def test_many_children_may_each_ask_several_questions(tenant):
     while state(task) == "INPUT_REQUIRED":
         task = parent.task("more" if said(task) == "Question 1?" else "bye", taskId=task["id"])
     assert text_of(task) == " + ".join(["hi more bye"] * 3)
+
+
+def test_children_that_start_together_do_not_pass_the_quota(tenant):
+    Tenant.objects.filter(slug=tenant.slug).update(max_active_tasks=5)
+    parent = family(tenant, "fans_out")
+    task = parent.task(tenant.agent("tests.handlers.tenants:busy").slug)
+    children = Task.objects.filter(parent_id=task["id"]).count()
+    parent.task("yes", taskId=task["id"])
+    assert 0 < children <= 5
+
+
+def test_changes_to_one_memory_that_arrive_together_are_all_kept(tenant):
+    agent, keys = family(tenant, "remembers"), "abcdefgh"
+
+    def say(text, times=1):
+        return agent.task([{"text": text}, {"data": times}], contextId="shared")
+
+    with ThreadPoolExecutor(9) as pool:
+        too_large = pool.submit(say, "z=z", 300_000)
+        list(pool.map(say, [f"{key}={key}\0" for key in keys]))
+    assert state(too_large.result()) == "FAILED"
+    say("a=-")
+    remembered = say(" ".join(f"{keys}z"))["artifacts"][0]["parts"][0]["data"]
+    assert remembered == [None, *(f"{key}\0" for key in keys[1:]), None]
+
+
+def test_a_retried_step_takes_back_what_it_appended(tenant):
+    parts = family(tenant, "appends_twice").task("go")["artifacts"][0]["parts"]
+    assert [part["text"] for part in parts] == ["a", "b", "c"]

@@ -3,7 +3,7 @@
 import asyncio
 from pathlib import Path
 
-from a2a_platform.sdk import CallFailed, Failed, Reply, agent
+from a2a_platform.sdk import CallFailed, Failed, Reply, agent, current_step
 
 
 @agent
@@ -67,3 +67,32 @@ async def grouped(run):
     except* CallFailed:
         pass
     return "caught"
+
+
+@agent
+async def fans_out(run):
+    """Starts many long children at once, and asks once each has started or been refused."""
+    calls = [asyncio.ensure_future(run.call(run.message.text, "30")) for _ in range(20)]
+    for call in calls:
+        call.add_done_callback(lambda call: call.cancelled() or call.exception())
+    await run.sleep(0.3)
+    await run.ask("Enough?")
+
+
+@agent
+async def remembers(run):
+    key, _, value = run.message.text.partition("=")
+    if value:
+        await (run.memory.delete(key) if value == "-" else run.memory.set(key, value * run.message.data))
+    return [await run.memory.get(name) for name in key.split()]
+
+
+@agent
+async def appends_twice(run):
+    async def write():
+        await run.artifact("b", id="letters", append=True, last=False)
+        await run.artifact("c", id="letters", append=True)
+        assert current_step().attempt > 1
+
+    await run.artifact("a", id="letters", last=False)
+    await run.step("write", write, retries=1, backoff=0)
