@@ -5,12 +5,14 @@ import multiprocessing
 import os
 import signal
 import sys
+from functools import cache
+from multiprocessing import forkserver
 
 from a2a_platform.protocol.types import TaskState
 from a2a_platform.sdk.content import to_message
 from a2a_platform.sdk.host import End, Hold, Log, Op
 from tasks.lifecycle.claims import Claimed
-from tasks.runner import alone
+from tasks.runner import preload
 from tasks.runner.host import DatabaseHost
 
 STRIKES = 2
@@ -21,17 +23,15 @@ class Isolation:
     def __init__(self) -> None:
         # Forking a server that has Django loaded takes milliseconds, and a crash can put hundreds under suspicion.
         self._processes = multiprocessing.get_context("forkserver")
-        self._processes.set_forkserver_preload(["tasks.runner.preload"])
         self._room = asyncio.Semaphore(_AT_ONCE)
 
     async def run(self, claimed: Claimed, host: DatabaseHost) -> None:
         """`host` only watches the fence here; the process has its own."""
         host.stay_quiet()
-        # The fork server would otherwise look for our modules on the interpreter's default path.
-        os.environ["PYTHONPATH"] = os.pathsep.join(sys.path)
+        _start_fork_server()
         async with self._room:
             started, report = self._processes.Pipe(duplex=False)
-            process = self._processes.Process(target=alone.main, args=(report, claimed), daemon=True)
+            process = self._processes.Process(target=preload.main, args=(report, claimed), daemon=True)
             await asyncio.to_thread(process.start)
             loop, ended = asyncio.get_running_loop(), asyncio.Event()
             loop.add_reader(process.sentinel, ended.set)
@@ -47,6 +47,19 @@ class Isolation:
             await host.commit([Hold("The process in which this task must run alone could not start.")])
         elif process.exitcode and not host.draining:
             await host.commit(_conviction(process.exitcode))
+
+
+@cache
+def _start_fork_server() -> None:
+    """It would look for our modules on the interpreter's default path, and only its environment can tell it ours."""
+    forkserver.set_forkserver_preload([preload.__name__])
+    own, os.environ["PYTHONPATH"] = os.environ.get("PYTHONPATH"), os.pathsep.join(sys.path)
+    try:
+        forkserver.ensure_running()
+    finally:
+        del os.environ["PYTHONPATH"]
+        if own is not None:
+            os.environ["PYTHONPATH"] = own
 
 
 def _conviction(exit_code: int) -> list[Op]:
