@@ -41,7 +41,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _AT_ONCE = 2
-_MAX_ATTEMPTS = 3
+_MAX_CRASHES = 3
 
 _RENEW_SECONDS = 0.5
 _TIDY_SECONDS = 3600
@@ -70,7 +70,7 @@ class Builds(Service):
             attempt.add_done_callback(lambda _: self.wake())
         if time.monotonic() > self._tidy_at:
             self._tidy_at = time.monotonic() + _TIDY_SECONDS
-            await asyncio.to_thread(shelf.tidy, [*shelf.in_use])
+            await asyncio.to_thread(shelf.tidy)
             await in_thread(remove_failed)
 
     async def _try_sandbox(self) -> None:
@@ -147,8 +147,10 @@ def _claim(unfit: bool) -> Build | None:
     free = unfinished.filter(Q(leased_until=None) | Q(leased_until__lt=Now()))
     first = free.exclude(Exists(unfinished.filter(tenant=OuterRef("tenant"), pk__lt=OuterRef("pk"))))
     for build in first.select_related("tenant").order_by("pk")[:5]:
+        # A worker that stops in good order gives up its lease.
+        build.crashes += build.leased_until is not None
         mine = {"state": Build.State.BUILDING, "attempts": build.attempts + 1, "leased_until": _lease_end()}
-        if free.filter(pk=build.pk, attempts=build.attempts).update(**mine):
+        if free.filter(pk=build.pk, attempts=build.attempts).update(**mine, crashes=build.crashes):
             build.attempts += 1
             return build
     return None
@@ -197,7 +199,7 @@ class _Attempt:
 
         build = self._build
         try:
-            if build.attempts > _MAX_ATTEMPTS:
+            if build.crashes >= _MAX_CRASHES:
                 raise builder.BuildFailed("The build was interrupted too often. The operator's log may say why.")
             if build.attempts > 1:
                 self._say(b"The build was interrupted, and starts again.\n")
@@ -214,12 +216,7 @@ class _Attempt:
             await self._fail("This tenant has been suspended or deleted.")
 
     async def _keep(self, built: "Built") -> bool:
-        """Only now is its size known. A result that no row names would stay in the storage for ever."""
-        try:
-            await in_thread(uploads.check_quota, self._build.tenant, built.size - self._build.size)
-        except registry.Conflict:
-            await asyncio.to_thread(default_storage.delete, built.built)
-            raise
+        """A result that no row names would stay in the storage for ever."""
         if not (kept := await in_thread(self._write, **vars(built))):
             await asyncio.to_thread(default_storage.delete, built.built)
         return kept

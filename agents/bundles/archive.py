@@ -17,6 +17,7 @@ UNPACKED_RATIO = 4
 ENTRY_FILE = "agent.py"
 
 _MAX_DEPTH = 40
+_BLOCK = 4096
 # Entries of any kind, the skipped ones too. Reading the list of them costs time and memory for each.
 _MAX_ENTRIES = 200_000
 _ENTRY_MARK = b"PK\x01\x02"
@@ -71,8 +72,17 @@ def unpack(file: IO[bytes], folder: Path, max_bytes: int) -> list[str]:
     return [parts[-1] for parts in members]
 
 
+def unpacked_size(file: IO[bytes]) -> int:
+    """On a disk, where even a tiny file or a folder takes a block."""
+    with _opened(file) as given:
+        members = _members(given)
+    folders = {parts[:depth] for parts in members for depth in range(len(parts))}
+    return _BLOCK * (len(folders) + sum(member.file_size // _BLOCK + 1 for member in members.values()))
+
+
 @contextmanager
 def _opened(file: IO[bytes]) -> Iterator[zipfile.ZipFile]:
+    file.seek(0)
     if sum(piece.count(_ENTRY_MARK) for piece in iter(lambda: file.read(2**20), b"")) > _MAX_ENTRIES:
         raise BadArchive(f"The zip has more than {_MAX_ENTRIES:,} entries.")
     try:

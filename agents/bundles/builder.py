@@ -13,6 +13,7 @@ from django.conf import settings
 from django.core.files import File
 from django.core.files.storage import default_storage
 
+from a2a_platform.db.threads import in_thread
 from agents.bundles import archive, shelf, uploads
 from agents.bundles.models import Build
 from agents.bundles.resident import Bundle, Died, Resident
@@ -37,19 +38,21 @@ class Built:
 
 
 async def build(upload: Build, allowed_hosts: list[str], say: Callable[[bytes], None]) -> Built:
-    """`upload.tenant` is loaded. Raises BuildFailed."""
+    """`upload.tenant` is loaded. Raises BuildFailed, or Conflict if the result is past the tenant's quota."""
     name = uploads.storage_name(upload.tenant_id)
     draft = shelf.scratch()
     try:
         result = await _install(upload, Path(draft.name), say)
         with result.open("rb") as file:
+            size = upload.size + result.stat().st_size + await asyncio.to_thread(archive.unpacked_size, file)
+            await in_thread(uploads.check_quota, upload.tenant, size - upload.size)
             names = await asyncio.to_thread(shelf.put, name, file)
             say(b"Starting the agent.\n")
             card = await _card(Bundle(upload.tenant.slug, name, tuple(allowed_hosts)), say)
             file.seek(0)
             name = await asyncio.to_thread(default_storage.save, name, File(file))
         compiled = any(name.endswith(".so") and ".cpython-" in name for name in names)
-        return Built(name, upload.size + result.stat().st_size, shelf.PLATFORM if compiled else "", card)
+        return Built(name, size, shelf.PLATFORM if compiled else "", card)
     except (Unavailable, archive.BadArchive, BuildFailed) as error:
         await asyncio.to_thread(shutil.rmtree, shelf.place_of(name), ignore_errors=True)
         raise BuildFailed(str(error)) from None

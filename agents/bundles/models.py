@@ -34,6 +34,7 @@ class Build(models.Model):
     # Names in the default storage: the files as uploaded, and with their dependencies.
     source = models.CharField(max_length=200)
     built = models.CharField(max_length=200, default="", blank=True)
+    # Of both, and of the second as a worker unpacks it.
     size = models.BigIntegerField()
     # The Python and machine that its compiled packages need; empty if it has none.
     platform = models.CharField(max_length=100, default="", blank=True)
@@ -43,6 +44,8 @@ class Build(models.Model):
     # Only the worker that made the latest attempt may write, and it keeps the build by renewing the lease.
     attempts = models.PositiveIntegerField(default=0)
     leased_until = models.DateTimeField(null=True, blank=True)
+    # The attempts whose lease ran out.
+    crashes = models.PositiveIntegerField(default=0)
     created_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True, blank=True)
 

@@ -9,20 +9,17 @@ import contextvars
 import logging
 from itertools import count
 
-from django.conf import settings
-
 from a2a_platform.protocol.types import TaskState
 from a2a_platform.sdk.content import to_message
 from a2a_platform.sdk.host import End, Hold, Host, Invocation, Log, Op
-from agents.bundles import shelf
 from agents.bundles.relay import Relay
 from agents.bundles.resident import IDLE, Bundle, Died, Resident
+from agents.bundles.room import Room
 from agents.bundles.sandbox.command import Unavailable
 
 log = logging.getLogger(__name__)
 
 _GROUPS = 4
-_RETRY_SECONDS = 0.05
 _MAX_SUSPECTS = 10_000
 
 # A bundle, and None for the process that its tasks share or else the name of a group.
@@ -32,7 +29,7 @@ Key = tuple[Bundle, tuple[int, int] | None]
 class Pool:
     def __init__(self) -> None:
         self._residents: dict[Key, Resident] = {}
-        self._admitted: set[Resident] = set()
+        self._room = Room()
         self._lives: set[asyncio.Task[None]] = set()
         # For each run whose sandbox has ended: the group in which to replay, or its last word.
         self._fates: dict[Relay, tuple[int, int] | list[Op] | None] = {}
@@ -45,7 +42,9 @@ class Pool:
         group = self._suspects.pop(invocation.task_id, None)
         try:
             while relay.can_restart:
-                resident = self._residents.get((bundle, group)) or self._open((bundle, group))
+                resident = self._residents.get((bundle, group))
+                if resident is None or resident.evicted:
+                    resident = self._open((bundle, group))
                 try:
                     resident.join(relay)
                     await relay.released.wait()
@@ -81,10 +80,8 @@ class Pool:
         return resident
 
     async def _live(self, key: Key, resident: Resident) -> None:
-        shelf.in_use.append(resident.bundle.built)
         try:
-            while resident.runs and not self._admit(resident):
-                await asyncio.sleep(_RETRY_SECONDS)
+            await self._room.enter(resident)
             if resident.runs:
                 await resident.live()
         except Died as death:
@@ -96,28 +93,17 @@ class Pool:
             hold: list[Op] = [Hold(str(error) if isinstance(error, Unavailable) else unfetched)]
             self._fates |= dict.fromkeys(resident.runs, hold)
         finally:
-            shelf.in_use.remove(resident.bundle.built)
-            del self._residents[key]
-            self._admitted.discard(resident)
+            if self._residents.get(key) is resident:
+                del self._residents[key]
+            self._room.leave(resident)
             for relay in resident.runs:
                 relay.released.set()
-
-    def _admit(self, resident: Resident) -> bool:
-        """If there is no room, the sandbox that has been idle longest is asked to make some."""
-        most = settings.A2A_SANDBOX_MAX
-        own = {other for other in self._admitted if other.bundle.tenant == resident.bundle.tenant}
-        crowd = own if len(own) >= max(most // 2, 1) else self._admitted if len(self._admitted) >= most else None
-        if crowd is None:
-            self._admitted.add(resident)
-        elif idle := [other for other in crowd if not other.runs]:
-            min(idle, key=lambda other: other.idle_since).dismiss()
-        return crowd is None
 
     def _judge(self, resident: Resident, death: Died, *, shared: bool) -> None:
         notes: list[Op] = [Log("ERROR", death.notes)] if death.notes else []
         fate: list[Op] | None
         if death.reason == IDLE:
-            # These arrived as it was stopping.
+            # These arrived as it was stopping, or outlasted its eviction.
             fate = None
         elif resident.card is None:
             # It started when it was built, so what has changed is no fault of these tasks.

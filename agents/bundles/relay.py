@@ -73,6 +73,9 @@ class Relay:
         for request in self.asking:
             request.cancel()
 
+    def drain(self) -> None:
+        self._hear(Signal(drain=True))
+
     def _hear(self, signal: Signal) -> None:
         self._settled.update((entry.key, entry) for entry in signal.settled)
         self.draining |= signal.drain

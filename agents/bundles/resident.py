@@ -1,6 +1,7 @@
 """A bundle's warm process: started for the first task, shared by all that follow, and stopped when idle."""
 
 import asyncio
+import math
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -54,6 +55,7 @@ class Resident:
         self._session: Session | None = None
         self._turnover = 0
         self.idle_since = time.monotonic()
+        self._leave_by = math.inf
         self.card: dict[str, Any] | None = None
 
     @property
@@ -74,12 +76,25 @@ class Resident:
     def dismiss(self) -> None:
         self._lingers = False
 
+    def evict(self) -> None:
+        """As when a worker stops: each run is handed over between steps, or else at the end of the grace period."""
+        self.dismiss()
+        self._leave_by = time.monotonic() + settings.A2A_GRACE_SECONDS
+        for relay in self.runs:
+            relay.drain()
+
+    @property
+    def evicted(self) -> bool:
+        return self._leave_by < math.inf
+
     @asynccontextmanager
     async def started(self) -> AsyncIterator[Session]:
         """The handler is imported and has given its card. Raises Died or Unavailable, and what the storage raises."""
-        folder = await asyncio.to_thread(shelf.fetch, self.bundle.built)
-        job = Job("serve", Limits.of_agent(), {"/bundle": str(folder)})
-        async with process.running(job, proxy.allowlist(self.bundle.tenant, self.bundle.allowed_hosts)) as sandbox:
+        permit = proxy.allowlist(self.bundle.tenant, self.bundle.allowed_hosts)
+        async with (
+            shelf.borrowed(self.bundle.built) as folder,
+            process.running(Job("serve", Limits.of_agent(), {"/bundle": str(folder)}), permit) as sandbox,
+        ):
             channel = Channel(*await asyncio.open_unix_connection(sock=sandbox.channel.dup(), limit=2**20))
             session = Session(channel, sandbox)
             watching = asyncio.create_task(self._watch(sandbox, session))
@@ -126,6 +141,8 @@ class Resident:
             await asyncio.sleep(LOOK_SECONDS if busy else _IDLE_LOOK_SECONDS)
 
     def _fault(self, silence: float) -> str | None:
+        if time.monotonic() > self._leave_by:
+            return IDLE
         if self.card is None:
             return f"took more than {_START_SECONDS} s to start" if silence > _START_SECONDS else None
         if silence > settings.A2A_SANDBOX_STALL_SECONDS:

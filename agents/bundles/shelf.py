@@ -1,13 +1,15 @@
 """This machine's copies of built bundles, and each tenant's package cache. All of it can be fetched or made again."""
 
+import asyncio
 import ctypes
+import fcntl
 import os
 import shutil
 import sysconfig
 import tempfile
 import time
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, asynccontextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -15,15 +17,19 @@ from django.conf import settings
 from django.core.files.storage import default_storage
 
 from agents.bundles import archive
+from agents.bundles.sandbox.command import Unavailable
 from agents.bundles.sandbox.limits import MB
 
 # What a compiled package needs of the Python that loads it.
 PLATFORM: str = sysconfig.get_config_var("SOABI") or ""
 
+_DRAFT = "draft-"
 _UNUSED_SECONDS = 2 * 24 * 3600
-
-#: The name of each bundle that this process has a sandbox for, once per sandbox.
-in_use: list[str] = []
+# Time for whoever has just unpacked a bundle, or is building one, to start using it.
+_NEW_SECONDS = 60
+# Free space, or that share of a small disk: what unused copies give way to, and what no copy may take.
+_ROOMY = (10 * 1024 * MB, 0.2)
+_RESERVED = (1024 * MB, 0.1)
 
 
 def folder() -> Path:
@@ -33,7 +39,7 @@ def folder() -> Path:
 
 
 def scratch() -> tempfile.TemporaryDirectory[str]:
-    return tempfile.TemporaryDirectory(dir=folder(), prefix="draft-", ignore_cleanup_errors=True)
+    return tempfile.TemporaryDirectory(dir=folder(), prefix=_DRAFT, ignore_cleanup_errors=True)
 
 
 def package_cache(tenant_id: int) -> Path:
@@ -44,20 +50,45 @@ def place_of(name: str) -> Path:
     return folder() / Path(name).stem
 
 
+@asynccontextmanager
+async def borrowed(name: str) -> AsyncIterator[Path]:
+    """The unpacked form of the built bundle that has this name in the storage. No worker removes it meanwhile."""
+    path = place_of(name)
+    with ExitStack() as locks:
+        while not _lock(path, fcntl.LOCK_SH, locks):
+            await asyncio.to_thread(fetch, name)
+        try:
+            yield path
+        finally:
+            with suppress(OSError):
+                os.utime(path)
+
+
+def _lock(path: Path, mode: int, locks: ExitStack) -> bool:
+    """False if it is gone, or if another worker's lock is in the way."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY)
+        locks.callback(os.close, descriptor)
+        fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
+        return os.path.samestat(os.fstat(descriptor), path.stat())
+    except (FileNotFoundError, BlockingIOError):
+        return False
+
+
 def fetch(name: str) -> Path:
-    """The unpacked form of the built bundle that has this name in the storage."""
     path = place_of(name)
     if not path.is_dir():
         with default_storage.open(name) as file:
             put(name, file)
-    os.utime(path)
     return path
 
 
 def put(name: str, file: IO[bytes]) -> list[str]:
     """Returns the names of its files. It appears whole or not at all, since workers may share this folder."""
+    most = max(settings.A2A_BUILD_MEMORY_MB, 2048) * MB
+    _make_room(min(archive.unpacked_size(file), most))
     with scratch() as draft:
-        names = archive.unpack(file, Path(draft, "bundle"), max(settings.A2A_BUILD_MEMORY_MB, 2048) * MB)
+        names = archive.unpack(file, Path(draft, "bundle"), most)
         # Otherwise a power cut could leave the folder in place with empty files in it.
         _sync(Path(draft, "bundle"))
         try:
@@ -76,15 +107,39 @@ def _sync(path: Path) -> None:
         os.close(descriptor)
 
 
-def tidy(used: Iterable[str]) -> None:
+def _make_room(size: int) -> None:
+    """Raises Unavailable."""
+    for path in _unused_for(_NEW_SECONDS):
+        if _leaves(size, *_ROOMY):
+            break
+        if not path.name.startswith(_DRAFT):
+            _remove(path)
+    if not _leaves(size, *_RESERVED):
+        raise Unavailable("The worker's disk has no room for this bundle.")
+
+
+def _leaves(size: int, free: int, share: float) -> bool:
+    disk = shutil.disk_usage(folder())
+    return disk.free - size >= min(free, disk.total * share)
+
+
+def tidy() -> None:
     """Removes what no worker on this machine has used for two days."""
-    if not (settings.A2A_DATA_DIR / "bundle-cache").is_dir():
-        return
-    for name in used:
-        with suppress(OSError):
-            os.utime(place_of(name))
+    if (settings.A2A_DATA_DIR / "bundle-cache").is_dir():
+        for path in _unused_for(_UNUSED_SECONDS):
+            _remove(path)
+
+
+def _unused_for(seconds: float) -> list[Path]:
+    """The longest first."""
+    used = {}
     for path in folder().iterdir():
         with suppress(OSError):
-            if time.time() - path.stat().st_mtime > _UNUSED_SECONDS:
-                with scratch() as bin_:
-                    shutil.move(path, bin_)
+            used[path] = path.stat().st_mtime
+    return sorted((path for path in used if time.time() - used[path] > seconds), key=used.__getitem__)
+
+
+def _remove(path: Path) -> None:
+    with suppress(OSError), scratch() as bin_, ExitStack() as locks:
+        if _lock(path, fcntl.LOCK_EX, locks):
+            shutil.move(path, bin_)

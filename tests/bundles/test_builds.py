@@ -78,8 +78,8 @@ def test_a_bad_upload_is_refused_at_once(tenant, slug, body, options, field):
 
 
 def test_a_build_that_outgrows_the_quota_fails_and_keeps_no_result(tenant):
-    files = {"agent.py": WORKER}
-    Tenant.objects.filter(slug=tenant.slug).update(max_stored_bytes=len(zipped(files)) + 500)
+    files = {"agent.py": WORKER, "large only when unpacked": bytes(2**21)}
+    Tenant.objects.filter(slug=tenant.slug).update(max_stored_bytes=2**20)
     build = finished(tenant, "bundle", upload(tenant, "bundle", files))
     assert build["state"] == "failed" and "quota of stored bytes" in build["problem"]
     folder, source = Build.objects.get(pk=build["id"]).source.rsplit("/", 1)

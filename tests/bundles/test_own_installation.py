@@ -80,6 +80,21 @@ def test_tasks_and_builds_outlive_their_worker(platform, server):
     assert build["state"] == "deployed" and "was interrupted" in build["log"]
 
 
+@pytest.mark.once
+def test_a_build_outlasts_any_number_of_orderly_restarts(platform, server):
+    tenant = platform.tenant()
+    server.gate.clear()
+    server.files |= index("/simple", "gated", "")
+    building = upload(tenant, "slow", {"agent.py": WORKER, "requirements.txt": "gated"})
+    eventually(lambda: server.calls["/simple/gated/"])
+    platform.stop()
+    # As many more such restarts would leave it.
+    platform.sql("UPDATE bundles_build SET attempts = 9 WHERE agent_slug = 'slow'")
+    server.gate.set()
+    platform.start()
+    assert finished(tenant, "slow", building)["state"] == "deployed"
+
+
 def is_alive(process):
     with suppress(psutil.NoSuchProcess):
         return process.status() != psutil.STATUS_ZOMBIE
