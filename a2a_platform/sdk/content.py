@@ -28,6 +28,10 @@ def to_data(value: Any) -> Any:
     return data
 
 
+def to_metadata(value: dict[str, Any] | None) -> dict[str, Any] | None:
+    return None if value is None else to_data(dict(value))
+
+
 def to_message(content: Any, role: Role = Role.AGENT) -> Message | None:
     if content is None or isinstance(content, Message):
         return content

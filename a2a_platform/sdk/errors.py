@@ -10,8 +10,9 @@ class Ending(Exception):
 
     state: ClassVar[TaskState]
 
-    def __init__(self, reason: Any = "") -> None:
+    def __init__(self, reason: Any = "", *, metadata: dict[str, Any] | None = None) -> None:
         super().__init__(reason)
+        self.metadata = metadata
         self.reason = str(reason) if isinstance(reason, BaseException) else reason
 
 

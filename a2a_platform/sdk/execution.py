@@ -6,7 +6,7 @@ from typing import Any
 
 from a2a_platform.protocol.types import Artifact, TaskState
 from a2a_platform.sdk import outputs
-from a2a_platform.sdk.content import Reply, to_message
+from a2a_platform.sdk.content import Reply, to_message, to_metadata
 from a2a_platform.sdk.definition import Handler
 from a2a_platform.sdk.errors import Ending
 from a2a_platform.sdk.host import End, Hold, Host, Invocation, Log, Op, Output, Park, Refused
@@ -84,7 +84,8 @@ async def _main(handler: Handler, state: RunState) -> list[Op]:
 
 def _ending(ending: Ending) -> list[Op]:
     try:
-        return [End(ending.state, to_message(ending.reason or None))]  # type: ignore[arg-type]
+        message, metadata = to_message(ending.reason or None), to_metadata(ending.metadata)
+        return [End(ending.state, message, metadata=metadata)]  # type: ignore[arg-type]
     except Exception as error:
         return failure(error)
 

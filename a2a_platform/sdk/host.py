@@ -79,12 +79,14 @@ class Record:
 
     entry: Entry
     question: Message | None = None
+    metadata: dict[str, Any] | None = None
     op: Literal["record"] = "record"
 
 
 @dataclass(slots=True)
 class Status:
     message: Message | None
+    metadata: dict[str, Any] | None = None
     op: Literal["status"] = "status"
 
 
@@ -93,6 +95,7 @@ class Output:
     artifact: Artifact
     append: bool = False
     last: bool = False
+    metadata: dict[str, Any] | None = None
     op: Literal["output"] = "output"
 
 
@@ -117,6 +120,7 @@ class End:
     state: Literal[TaskState.COMPLETED, TaskState.FAILED, TaskState.REJECTED, TaskState.CANCELED]
     message: Message | None = None
     reply: bool = False
+    metadata: dict[str, Any] | None = None
     op: Literal["end"] = "end"
 
 
@@ -136,7 +140,7 @@ class Hold:
     op: Literal["hold"] = "hold"
 
 
-# End, Park and Hold are a run's last word.
+# End, Park and Hold are a run's last word. An op's `metadata` goes on its event, and a status's also into the task's.
 Op = Annotated[Record | Status | Output | Log | Usage | End | Park | Hold, Field(discriminator="op")]
 
 

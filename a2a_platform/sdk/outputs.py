@@ -11,7 +11,8 @@ from types import TracebackType
 from typing import Any, Self
 
 from a2a_platform.protocol import json
-from a2a_platform.protocol.types import Artifact, Message, Part
+from a2a_platform.protocol.base import Struct
+from a2a_platform.protocol.types import Artifact, Part
 from a2a_platform.sdk import appending
 from a2a_platform.sdk.content import to_parts, weight
 from a2a_platform.sdk.errors import Misuse
@@ -59,9 +60,9 @@ async def emit(state: RunState, place: Place, op: Op, size: int = 0) -> None:
             await state.outbox.flushed()
 
 
-async def status(state: RunState, place: Place, message: Message | None) -> None:
+async def status(state: RunState, place: Place, update: Status) -> None:
     if not is_replayed(state, place):
-        await emit(state, place, Status(message), weight(message.parts) if message else 0)
+        await emit(state, place, update, weight(update.message.parts) if update.message else 0)
 
 
 def is_file(content: Any) -> bool:
@@ -69,12 +70,18 @@ def is_file(content: Any) -> bool:
 
 
 async def artifact(
-    state: RunState, place: Place, content: Any, labels: dict[str, Any], append: bool, last: bool
+    state: RunState,
+    place: Place,
+    content: Any,
+    labels: dict[str, Any],
+    append: bool,
+    last: bool,
+    metadata: Struct | None,
 ) -> str:
     artifact_id: str = labels.pop("id") or place.key
     if not is_replayed(state, place):
         parts = await stored(state, content, labels.pop("media_type"), labels.pop("filename"))
-        output = Output(Artifact(artifact_id=artifact_id, parts=parts, **labels), append, last)
+        output = Output(Artifact(artifact_id=artifact_id, parts=parts, **labels), append, last, metadata)
         await emit(state, place, output, weight(parts))
     return artifact_id
 

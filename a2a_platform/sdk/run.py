@@ -10,11 +10,12 @@ from collections.abc import AsyncIterator, Callable, Coroutine
 from functools import cached_property, partial
 from typing import Any
 
+from a2a_platform.protocol.base import Struct
 from a2a_platform.protocol.types import Message, Part, Task
 from a2a_platform.sdk import outputs, steps, waits
-from a2a_platform.sdk.content import to_data, to_message, to_parts
+from a2a_platform.sdk.content import to_data, to_message, to_metadata, to_parts
 from a2a_platform.sdk.errors import Misuse
-from a2a_platform.sdk.host import FILE_SCHEME, Record, Usage
+from a2a_platform.sdk.host import FILE_SCHEME, Record, Status, Usage
 from a2a_platform.sdk.logs import TaskLog
 from a2a_platform.sdk.state import RunState
 from a2a_platform.sdk.waits import Duration
@@ -64,14 +65,21 @@ class Run:
         place = self._state.journal.place("step", name)
         return steps.perform(self._state, place, partial(function, *args, **kwargs), policy)
 
-    def status(self, content: Any) -> Coroutine[Any, Any, None]:
+    def status(self, content: Any, *, metadata: Struct | None = None) -> Coroutine[Any, Any, None]:
         """Tell the caller how the work is going. While a question is open, this is dropped."""
         message = to_message(content)
         place = outputs.place_of(self._state, "status", message.parts if message else None)
-        return outputs.status(self._state, place, message)
+        return outputs.status(self._state, place, Status(message, to_metadata(metadata)))
 
     def artifact(
-        self, content: Any, *, id: str = "", append: bool = False, last: bool = True, **labels: Any
+        self,
+        content: Any,
+        *,
+        id: str = "",
+        append: bool = False,
+        last: bool = True,
+        event_metadata: Struct | None = None,
+        **labels: Any,
     ) -> Coroutine[Any, Any, str]:
         """Add an artifact, and return its id. A Path or an async iterator of bytes is stored as a file.
 
@@ -80,7 +88,9 @@ class Run:
         fields = _labels(**labels)
         parts = None if outputs.is_file(content) else to_parts(content, fields["media_type"], fields["filename"])
         place = outputs.place_of(self._state, f"artifact {id or fields['name']}", parts)
-        return outputs.artifact(self._state, place, parts or content, {"id": id, **fields}, append, last)
+        return outputs.artifact(
+            self._state, place, parts or content, {"id": id, **fields}, append, last, to_metadata(event_metadata)
+        )
 
     def stream(self, name: str = "", **labels: Any) -> outputs.Stream:
         """One artifact in chunks: `async with run.stream() as out: await out.write(…)`. Labels as for `artifact`."""
@@ -88,16 +98,24 @@ class Run:
         return outputs.Stream(self._state, place, _labels(name=name, **labels))
 
     def ask(
-        self, question: Any, *, name: str = "", timeout: Duration | None = None, schema: dict[str, Any] | None = None
+        self,
+        question: Any,
+        *,
+        name: str = "",
+        timeout: Duration | None = None,
+        schema: Struct | None = None,
+        metadata: Struct | None = None,
     ) -> Coroutine[Any, Any, Message]:
         """Wait in INPUT_REQUIRED for an answer, asking again until it fits `schema`. May raise TimeoutError."""
-        return waits.ask(self._state, waits.place_of(self._state, "ask", name), question, timeout, schema)
+        place = waits.place_of(self._state, "ask", name)
+        return waits.ask(self._state, place, question, timeout, schema, to_metadata(metadata))
 
     def require_auth(
-        self, prompt: Any, *, name: str = "", timeout: Duration | None = None
+        self, prompt: Any, *, name: str = "", timeout: Duration | None = None, metadata: Struct | None = None
     ) -> Coroutine[Any, Any, Message]:
         """Wait in AUTH_REQUIRED for a message or, where `prompt` is a function of a URL, for a POST to that URL."""
-        return waits.require_auth(self._state, waits.place_of(self._state, "auth", name), prompt, timeout)
+        place = waits.place_of(self._state, "auth", name)
+        return waits.require_auth(self._state, place, prompt, timeout, to_metadata(metadata))
 
     def sleep(self, duration: Duration, *, name: str = "") -> Coroutine[Any, Any, None]:
         return waits.sleep(self._state, waits.place_of(self._state, "sleep", name), duration)
@@ -204,7 +222,8 @@ class Memory:
 def _read(state: RunState, request: str, arguments: dict[str, Any]) -> Coroutine[Any, Any, Any]:
     """A request whose answer is journalled, since the world may have moved on by the time of a replay."""
     place = state.journal.place("read", f"{request} {arguments.get('key', '')}".strip(), exclusive=False)
-    return steps.perform(state, place, partial(state.host.request, request, arguments), steps.Policy())
+    policy = steps.Policy(harmless=request == "memory.get")
+    return steps.perform(state, place, partial(state.host.request, request, arguments), policy)
 
 
 async def _tasks(reading: Coroutine[Any, Any, Any]) -> list[Task]:
@@ -224,6 +243,6 @@ def _labels(
         "description": description,
         "media_type": media_type,
         "filename": filename,
-        "metadata": None if metadata is None else to_data(metadata),
+        "metadata": to_metadata(metadata),
         "extensions": extensions,
     }

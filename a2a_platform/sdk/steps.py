@@ -22,6 +22,8 @@ class Policy:
     backoff: float = 1.0
     timeout: float | None = None
     at_most_once: bool = False
+    # It changes nothing, so it waits for no commit. Whatever depends on its result is committed after that.
+    harmless: bool = False
 
 
 class Step:
@@ -46,6 +48,11 @@ class Step:
         return f"{self._state.invocation.task_id}-{self.key}"
 
     @property
+    def resumed(self) -> bool:
+        """Whether an earlier run of this task journalled anything, so that it may have been cut off in this step."""
+        return bool(self._state.invocation.journal)
+
+    @property
     def progress(self) -> Any:
         """What an earlier attempt saved, or None."""
         return codec.decode(self._progress)
@@ -59,7 +66,7 @@ class Step:
     def save_from_thread(self, progress: Any) -> None:
         asyncio.run_coroutine_threadsafe(self.save(progress), self._loop).result()
 
-    async def _record(self, outcome: str, value: Any, attempts: int) -> Entry:
+    async def _record(self, outcome: str, value: Any, attempts: int, *, wait: bool = True) -> Entry:
         ended = None if outcome == "started" else self._state.host.now()
         entry = self._place.entry(outcome, self._started, ended=ended, attempts=attempts, value=value)
         self._state.put(self._place.scope, Record(entry))
@@ -68,7 +75,7 @@ class Step:
             self._state.journal.entries[entry.key] = entry
         if ended and self._state.journal.is_ordered(self._place):
             await self._state.order.take_turn(entry, unsaved=True)
-        else:
+        elif wait:
             await self._state.outbox.flushed()
         return entry
 
@@ -89,7 +96,9 @@ async def perform(state: RunState, place: Place, work: Callable[[], Any], policy
     if entry is None or entry.state == "started":
         await state.begin(place.scope)
         with state.busy():
-            await state.outbox.flushed()
+            # An at-most-once step begins with a commit of its own.
+            if not (policy.harmless or policy.at_most_once):
+                await state.outbox.flushed()
             entry, cause = await _attempts(state, place, work, policy, entry)
     elif not entry.parent:
         await state.keep_order(entry)
@@ -125,7 +134,7 @@ async def _attempts(
             delay = policy.backoff * 2 ** min(step.attempt - 1, 20)
             await state.host.pause(min(delay, max(policy.backoff, _MAX_BACKOFF_SECONDS)))
         else:
-            return await step._record("done", value, step.attempt), None
+            return await step._record("done", value, step.attempt, wait=not policy.harmless), None
 
 
 async def _attempt(step: Step, outer: Scope, work: Callable[[], Any], timeout: float | None) -> Any:

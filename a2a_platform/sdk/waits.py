@@ -10,6 +10,7 @@ from itertools import count
 from typing import Any
 
 from a2a_platform.protocol import json
+from a2a_platform.protocol.base import Struct
 from a2a_platform.protocol.ids import derived_id
 from a2a_platform.protocol.types import INTERRUPTED, Message, Part, Role, Task, TaskState
 from a2a_platform.sdk.content import to_message
@@ -54,6 +55,7 @@ async def _wait(
     *,
     check: str = "",
     question: Message | None = None,
+    metadata: Struct | None = None,
     opened: Callable[[Entry], Awaitable[Any]] | None = None,
 ) -> Entry:
     """Open the wait unless the journal has it, and return its entry once it has settled."""
@@ -74,7 +76,7 @@ async def _wait(
     try:
         if entry is None:
             entry = state.journal.entries[place.key] = place.entry("waiting", state.host.now(), due=due, check=check)
-            state.put(place.scope, Record(entry, question))
+            state.put(place.scope, Record(entry, question, metadata))
         if opened and entry.state != "abandoned":
             await opened(entry)
         if state.journal.entries[place.key].state == "abandoned":
@@ -119,7 +121,12 @@ async def sleep(state: RunState, place: Place, duration: Duration) -> None:
 
 
 async def ask(
-    state: RunState, place: Place, content: Any, timeout: Duration | None, schema: dict[str, Any] | None
+    state: RunState,
+    place: Place,
+    content: Any,
+    timeout: Duration | None,
+    schema: Struct | None = None,
+    metadata: Struct | None = None,
 ) -> Message:
     question = to_message(content)
     check = "" if place.name else digest(json.dumps(question.parts if question else None))
@@ -128,7 +135,7 @@ async def ask(
     for attempt in count(1):
         if asking and schema is not None:
             asking = asking.model_copy(update={"metadata": {**(asking.metadata or {}), "answerSchema": schema}})
-        entry = await _wait(state, here, due, check=check, question=asking)
+        entry = await _wait(state, here, due, check=check, question=asking, metadata=metadata)
         answer = _answer(entry)
         problem = "" if schema is None else _fit(answer, schema)
         if not problem:
@@ -164,10 +171,12 @@ def _callback(state: RunState, place: Place) -> tuple[str, str]:
     return secret, f"{state.invocation.callback_base}/{place.key}/{secret}"
 
 
-async def require_auth(state: RunState, place: Place, content: Any, timeout: Duration | None) -> Message:
+async def require_auth(
+    state: RunState, place: Place, content: Any, timeout: Duration | None, metadata: Struct | None = None
+) -> Message:
     secret, url = _callback(state, place)
     question = to_message(content(url) if callable(content) else content)
-    return _answer(await _wait(state, place, _due(state, timeout), check=secret, question=question))
+    return _answer(await _wait(state, place, _due(state, timeout), check=secret, question=question, metadata=metadata))
 
 
 async def wait_for(state: RunState, place: Place, start: Callable[[str], Any], timeout: Duration | None) -> Message:
@@ -217,7 +226,7 @@ async def _relay(state: RunState, turn: Place, agent: str, child: Task) -> Entry
     asking: list[asyncio.Task[None]] = []
 
     async def pass_on() -> None:
-        answer = await (ask(state, place, question, None, None) if asks else require_auth(state, place, question, None))
+        answer = await (ask(state, place, question, None) if asks else require_auth(state, place, question, None))
         await _send(state, turn, "answered", agent, _addressed(answer, turn, child.id))
 
     async def follow(_: Entry) -> None:

@@ -8,7 +8,7 @@ from typing import Annotated, TypedDict
 from a2a.helpers import new_task_from_user_message, new_text_message
 from a2a.server.agent_execution import AgentExecutor
 from a2a.server.tasks import TaskUpdater
-from a2a.types import Part, TaskState
+from a2a.types import Part, TaskArtifactUpdateEvent, TaskState
 from google.protobuf.json_format import ParseDict
 from langgraph.graph import START, StateGraph
 from langgraph.types import interrupt
@@ -70,6 +70,16 @@ class Clerk(AgentExecutor):
             seen += [message.parts[0].text for message in (*so_far.history, so_far.status.message, context.message)]
             await task.add_artifact([Part(text=" | ".join(seen))], "form", append=True, last_chunk=True)
             await task.complete()
+
+    async def annotate(self, context, task, rest, saying):
+        if context.current_task:
+            await task.update_status(TaskState.TASK_STATE_COMPLETED, metadata={"stage": "done", "message": {"a": 1}})
+            return
+        await task.update_status(TaskState.TASK_STATE_WORKING, metadata={"stage": "first", "model": "m"})
+        chunk = {"taskId": context.task_id, "contextId": context.context_id, "metadata": {"tokens": 3}}
+        chunk["artifact"] = {"artifactId": "a", "parts": [{"text": "x"}]}
+        await task.event_queue.enqueue_event(ParseDict(chunk, TaskArtifactUpdateEvent()))
+        await task.update_status(TaskState.TASK_STATE_INPUT_REQUIRED, saying("Well?"), metadata={"stage": "asking"})
 
     async def end(self, context, task, rest, saying):
         await getattr(task, rest)(saying("Because"))

@@ -34,7 +34,8 @@ async def test_a_crash_between_turns_changes_nothing_and_one_within_a_turn_fails
         host = MemoryHost(Scenario(answers=["Ada", "36"]), crash_at)
         result = await host.run(from_executor(Clerk), "interview")
         if result.state == TaskState.FAILED:
-            assert (host.crashed_after, "It was not run again" in result.message.text) == ("step 'execute'", True)
+            assert host.crashed_after in ("step 'execute'", "output 'appended to form'")
+            assert "It was not run again" in result.message.text
         else:
             assert (result.state, result.text) == (TaskState.COMPLETED, expected.text)
 

@@ -65,6 +65,7 @@ def notes(folder):
         ["stream a b c"],
         ["finish"],
         ["interview", "Ada", "36"],
+        ["annotate", "yes"],
         ["end failed"],
         ["end reject"],
         ["end cancel"],
@@ -80,11 +81,12 @@ def test_the_same_message_as_on_the_official_server(ours, official):
     eventually(lambda: conversation(ours, "reply Ada") == conversation(official, "reply Ada"))
 
 
-def test_the_same_stream_as_on_the_official_server(ours, official):
+@pytest.mark.parametrize("message", ["stream a b c", "annotate"])
+def test_the_same_stream_as_on_the_official_server(ours, official, message):
     def updates(caller):
         # We also say WORKING when a worker takes the task.
         bare = {"statusUpdate": {"status": {"state": "TASK_STATE_WORKING"}}}
-        return [event for event in plain(caller.stream("stream a b c"))[1:] if event != bare]
+        return [event for event in plain(caller.stream(message))[1:] if event != bare]
 
     assert updates(ours) == updates(official)
 

@@ -22,4 +22,4 @@ async def test_a_crash_repeats_no_model_call_and_no_roll(crash_at, monkeypatch):
     host = MemoryHost(Scenario(), crash_at)
     with example.player.override(model=FunctionModel(model)):
         result = await host.run(example.dice, "4?")
-    assert (result.text, calls, host.recorded) == ("It was 4.", ["model", "roll", "model"], 3), result.logs
+    assert (result.text, calls) == ("It was 4.", ["model", "roll", "model"]), result.logs

@@ -17,6 +17,7 @@ from a2a.server.context import ServerCallContext
 from a2a.types import a2a_pb2 as pb
 from google.protobuf.json_format import MessageToDict, ParseDict
 
+from a2a_platform.protocol.base import Struct
 from a2a_platform.protocol.ids import derived_id
 from a2a_platform.protocol.types import INTERRUPTED, Message, TaskState
 from a2a_platform.sdk.adapters.executor_call import (
@@ -82,6 +83,7 @@ class _Conversation:
         self._context_id = self._private(run.context_id)
         self._task: pb.Task | None = None
         self._questions = 0
+        self._metadata: Struct | None = None
         # Each message, and whether it may be kept in the task's history: a credential may not.
         self._inbox = deque([(run.message, True)])
 
@@ -95,7 +97,7 @@ class _Conversation:
                 raise RuntimeError("The executor returned without publishing a Task or a Message.")
             state = state_of(self._task.status)
             if state not in INTERRUPTED:
-                raise _ENDINGS.get(state, Completed)(read_message(self._task.status.message))
+                raise _ENDINGS.get(state, Completed)(read_message(self._task.status.message), metadata=self._metadata)
             if not self._inbox:
                 await self._ask()
 
@@ -147,6 +149,7 @@ class _Conversation:
         progress = Progress(*await self._run.step("execute", _plain, part, at_most_once=not self._restartable))
         if progress.task:
             self._task = pb.Task.FromString(progress.task)
+        self._metadata = progress.metadata
         return progress
 
     async def _ask(self) -> None:
@@ -154,7 +157,8 @@ class _Conversation:
         self._questions += 1
         public = state_of(self._task.status) == TaskState.INPUT_REQUIRED
         wait = self._run.ask if public else self._run.require_auth
-        answer = await wait(read_message(self._task.status.message), name=f"question {self._questions}")
+        question = read_message(self._task.status.message)
+        answer = await wait(question, name=f"question {self._questions}", metadata=self._metadata)
         self._inbox.append((answer, public))
 
     def _written(self, message: Message) -> pb.Message:

@@ -11,6 +11,7 @@ from a2a.server.tasks.task_manager import append_artifact_to_task
 from a2a.types import a2a_pb2 as pb
 from google.protobuf.json_format import MessageToDict
 
+from a2a_platform.protocol.base import Struct
 from a2a_platform.protocol.ids import new_id
 from a2a_platform.protocol.types import INTERRUPTED, TERMINAL, Message, Part, Role, TaskState
 from a2a_platform.sdk.errors import StepInterrupted
@@ -35,6 +36,8 @@ class Progress(NamedTuple):
     task: bytes = b""
     reply: bytes = b""
     running: bool = False
+    # That of the event with the task's status, where the status is a question or an ending and has yet to be relayed.
+    metadata: Struct | None = None
 
 
 class _Returned(NamedTuple):
@@ -96,6 +99,7 @@ class Call:
         self._unread: Event | None = None
         self._asking = False
         self._ended = False
+        self._metadata: Struct = {}
         # The ids of the artifacts that this call adds, in order, and what the executor calls each.
         self._ids: list[str] = []
         self._renamed: dict[str, str] = {}
@@ -142,7 +146,7 @@ class Call:
             event = await self._next(_RETURN_SECONDS if self._asking and not listening else None)
             if event is None or (listening and isinstance(event, pb.TaskStatusUpdateEvent)):
                 self._unread = event
-                return Progress(self._task.SerializeToString(), running=True)
+                return Progress(self._task.SerializeToString(), running=True, metadata=self._take_metadata())
             if isinstance(event, _Returned):
                 if event.error:
                     raise RuntimeError("The executor raised an exception.") from event.error
@@ -172,32 +176,38 @@ class Call:
             return Progress()
         state = state_of(self._task.status)
         if state in INTERRUPTED:
-            return Progress(self._task.SerializeToString())
+            return Progress(self._task.SerializeToString(), metadata=self._take_metadata())
         # No later call needs the rest, and the message of a status that is not final has been relayed.
         status = self._task.status if state in TERMINAL else pb.TaskStatus(state=pb.TASK_STATE_COMPLETED)
-        return Progress(pb.Task(status=status).SerializeToString())
+        return Progress(pb.Task(status=status).SerializeToString(), metadata=self._take_metadata())
+
+    def _take_metadata(self) -> Struct | None:
+        metadata, self._metadata = self._metadata, {}
+        return metadata or None
 
     async def _apply(self, event: pb.Task | pb.TaskStatusUpdateEvent | pb.TaskArtifactUpdateEvent) -> None:
         is_first, self._is_task = not self._is_task, True
         if isinstance(event, pb.TaskArtifactUpdateEvent):
             await self._add_artifact(event)
         elif isinstance(event, pb.TaskStatusUpdateEvent):
-            self._task.metadata.MergeFrom(event.metadata)
-            await self._set_status(event.status)
+            await self._set_status(event)
         elif is_first:
             # The official server, too, ignores a Task once there is one.
-            self._task.metadata.MergeFrom(event.metadata)
             for artifact in event.artifacts:
                 await self._add_artifact(pb.TaskArtifactUpdateEvent(artifact=artifact, last_chunk=True))
-            await self._set_status(event.status)
+            await self._set_status(event)
 
-    async def _set_status(self, status: pb.TaskStatus) -> None:
+    async def _set_status(self, event: pb.Task | pb.TaskStatusUpdateEvent) -> None:
+        status = event.status
+        if event.metadata.fields:
+            self._task.metadata.MergeFrom(event.metadata)
+            self._metadata |= MessageToDict(event.metadata)
         self._shelve_status_message()
         self._task.status.CopyFrom(status)
         state = state_of(status)
         self._asking = state in INTERRUPTED
-        if not self._asking and state not in TERMINAL and (message := read_message(status.message)):
-            await self._run.status(message)
+        if not self._asking and state not in TERMINAL and (status.message.parts or self._metadata):
+            await self._run.status(read_message(status.message), metadata=self._take_metadata())
 
     def _shelve_status_message(self) -> None:
         if self._task.status.HasField("message"):
@@ -212,7 +222,10 @@ class Call:
         # Executors often close a stream with an update that has no parts, which A2A does not allow.
         parts = [Part.model_validate(part) for part in labels.pop("parts", [{"text": ""}])]
         artifact_id = labels.pop("artifactId", "")
-        await self._run.artifact(parts, id=artifact_id, append=event.append, last=event.last_chunk, **labels)
+        about = MessageToDict(event.metadata) if event.metadata.fields else None
+        await self._run.artifact(
+            parts, id=artifact_id, append=event.append, last=event.last_chunk, event_metadata=about, **labels
+        )
 
     async def _rename(self, artifact: pb.Artifact) -> None:
         """Executors make up ids, so a second attempt takes the first one's, in order, to replace its artifacts."""

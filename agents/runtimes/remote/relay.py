@@ -62,8 +62,8 @@ class Relay:
 
     async def carry_out(self) -> Reply:
         run, position = self._run, self._position
-        run.on_cancel(self._cancel_remote_task, retries=10)
         known = await run.memory.get(self._memory_key, {})
+        run.on_cancel(self._cancel_remote_task, retries=10)
         position.context_id, self._remote_ids = known.get("contextId", ""), known.get("tasks", {})
         self._say(run.message)
         while position.unsent:
@@ -111,7 +111,10 @@ class Relay:
     async def _advance(self) -> Struct:
         """Ends early once the remote task has a name, so that the journal has it; the next step reads on."""
         position, step = self._position, current_step()
-        if position.unsent or position.marks:
+        if position.unsent and not self._turn:
+            # Nearly always the task's first run, which spares it a commit.
+            position.unsure |= step.resumed
+        elif position.unsent or position.marks:
             position.unsure |= bool(step.progress)
             await step.save(True)
         if position.unsent:
@@ -181,9 +184,7 @@ class Relay:
             watching.cancel()
             answering.cancel()
         answer, _ = await asyncio.gather(answering, watching, return_exceptions=True)
-        # Both may have finished by the time of a replay, which must take the same branch.
-        answered = await self._run.step("authorized", isinstance, answer, Message)
-        return answer if answered and isinstance(answer, Message) else None
+        return answer if isinstance(answer, Message) else None
 
     async def _watch(self) -> None:
         """Authorization often reaches an agent directly, and the task then goes on with no message from us."""
