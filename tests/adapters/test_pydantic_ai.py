@@ -8,7 +8,7 @@ from examples import pydantic_ai_agent as example
 pytestmark = pytest.mark.once
 
 
-@pytest.mark.parametrize("crash_at", [0, 1, 2, 3])
+@pytest.mark.parametrize("crash_at", range(6))
 async def test_a_crash_repeats_no_model_call_and_no_roll(crash_at, monkeypatch):
     calls = []
     monkeypatch.setattr(example.random, "randint", lambda *_: calls.append("roll") or 4)
@@ -23,3 +23,4 @@ async def test_a_crash_repeats_no_model_call_and_no_roll(crash_at, monkeypatch):
     with example.player.override(model=FunctionModel(model)):
         result = await host.run(example.dice, "4?")
     assert (result.text, calls) == ("It was 4.", ["model", "roll", "model"]), result.logs
+    assert bool(host.crashed_after) == bool(crash_at)
