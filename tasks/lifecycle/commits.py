@@ -36,6 +36,8 @@ class Commit:
 def body_of(op: Op) -> str:
     if type(op) is Output:
         update = {"artifact": op.artifact.to_wire()}
+        if op.metadata:
+            update["metadata"] = op.metadata
         return json.dumps(update | {"append": True} if op.append else update)[:-1] + (
             ',"lastChunk":true}' if op.last else "}"
         )
@@ -64,10 +66,10 @@ def apply(draft: Draft, commit: Commit) -> None:
             case End():
                 if not op.reply:
                     draft.announce()
-                draft.end(op.state, op.message)
+                draft.end(op.state, op.message, op.metadata)
             case Status() if not (draft.finished or draft.question):
                 draft.announce()
-                draft.set_status(TaskState.WORKING, op.message)
+                draft.set_status(TaskState.WORKING, op.message, metadata=op.metadata)
             case Log():
                 _log(draft, op)
             case Usage():
@@ -94,7 +96,7 @@ def _record(draft: Draft, op: Record, value: str, file: tuple[str, int] | None) 
     draft.announce()
     if entry.kind in QUESTIONS and entry.state == "waiting":
         draft.question = entry.key
-        draft.set_status(QUESTIONS[entry.kind], op.question)
+        draft.set_status(QUESTIONS[entry.kind], op.question, metadata=op.metadata)
     elif entry.key == draft.question:
         draft.question = ""
         draft.set_status(TaskState.WORKING)

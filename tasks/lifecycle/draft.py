@@ -6,7 +6,7 @@ from typing import Any
 
 from a2a_platform.protocol import json
 from a2a_platform.protocol.types import INTERRUPTED, TERMINAL, Message, TaskState
-from tasks.lifecycle.log import ARTIFACT, Event, status_json
+from tasks.lifecycle.log import ARTIFACT, Event, status_json, with_metadata
 
 # Plain strings: an enum member's lookup shows in the profile of the hottest path.
 READY, LEASED, PARKED, HELD, DONE = "ready", "leased", "parked", "held", "done"
@@ -95,10 +95,14 @@ class Draft:
         self.inline_size += len(body) + len(inbound)
         self.size += len(body) + len(inbound)
 
-    def set_status(self, state: str, message: Message | None = None, inbound: str = "") -> None:
+    def set_status(
+        self, state: str, message: Message | None = None, inbound: str = "", metadata: dict[str, Any] | None = None
+    ) -> None:
         # Never backwards, whatever the nodes' clocks say, or a list's order would contradict the log's.
         self.state, self.status_at = state, max(now(), self.status_at)
         self.pending.status = status_json(state, self.status_at, self.stamp(message))
+        if metadata:
+            self.pending.status = with_metadata(self.pending.status, metadata)
         self._append(state, self.pending.status, inbound)
         if self.parent_key and state in INTERRUPTED:
             self.owes_family = True
@@ -117,11 +121,11 @@ class Draft:
         if channel not in channels and not self.finished:
             self.listeners = " ".join([*channels, channel][-_MAX_LISTENERS:])
 
-    def end(self, state: str, message: Message | None = None) -> None:
+    def end(self, state: str, message: Message | None = None, metadata: dict[str, Any] | None = None) -> None:
         """The first ending wins."""
         if self.finished:
             return
-        self.set_status(state, message)
+        self.set_status(state, message, "", metadata)
         self.pending.ended = True
         self.question, self.deadline_at, self.held_reason = "", None, ""
         self.owes_family = bool(self.parent_key) or self.has_children

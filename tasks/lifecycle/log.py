@@ -28,7 +28,7 @@ class Event(NamedTuple):
         """As a StreamResponse; `ids` comes from `address`. It may still refer to stored files."""
         if self.kind == ARTIFACT:
             return f'{{"artifactUpdate":{{{ids},{self.body[1:]}}}'
-        return f'{{"statusUpdate":{{{ids},"status":{self.body}}}}}'
+        return f'{{"statusUpdate":{{{ids},"status":{_on_the_wire(self.body)}}}}}'
 
 
 def address(task_id: str, context_id: str) -> str:
@@ -38,6 +38,28 @@ def address(task_id: str, context_id: str) -> str:
 def status_json(state: str, at: datetime, message: str = "") -> str:
     said = f'"message":{message},' if message else ""
     return f'{{"state":"{state}",{said}"timestamp":"{format_timestamp(at)}"}}'
+
+
+def with_metadata(status: str, metadata: dict[str, Any]) -> str:
+    """A stored status carries its event's metadata as a last member, and a snapshot's carries the task's."""
+    return f'{status[:-1]},"metadata":{json.dumps(metadata)}}}'
+
+
+def _split(status: str) -> tuple[str, dict[str, Any]]:
+    """Without metadata, it ends in its timestamp."""
+    if status[-2:] != "}}":
+        return status, {}
+    members = json.loads(status)
+    metadata = members.pop("metadata")
+    return json.dumps(members), metadata
+
+
+def _on_the_wire(status: str) -> str:
+    """The value of a Task's or an event's `status`, and any `metadata` beside it."""
+    if status[-2] != "}":
+        return status
+    status, metadata = _split(status)
+    return f'{status},"metadata":{json.dumps(metadata)}'
 
 
 _COLUMNS = "seq, kind, body, inbound"
@@ -96,11 +118,14 @@ class Snapshot:
                 self.history.append(message)
             if inbound:
                 self.history.append(inbound)
+            if self.status[-2:] == "}}":
+                body, metadata = _split(body)
+                body = with_metadata(body, _split(self.status)[1] | metadata)
             self.state, self.status = kind, body
 
     def status_message(self) -> str:
         """Cut from the text, whose layout `status_json` fixes."""
-        _, found, rest = self.status.partition('"message":')
+        _, found, rest = _split(self.status)[0].partition('"message":')
         return rest[: rest.rindex(',"timestamp":')] if found else ""
 
     def artifacts_json(self) -> str:
@@ -110,7 +135,7 @@ class Snapshot:
 
     def render(self, history_length: int | None = None, artifacts: str = "") -> str:
         """The Task's JSON, given its artifacts' (see `tasks.rendering`)."""
-        text = f'{{"id":"{self.id}","contextId":{json.dumps(self.context_id)},"status":{self.status}'
+        text = f'{{"id":"{self.id}","contextId":{json.dumps(self.context_id)},"status":{_on_the_wire(self.status)}'
         if artifacts:
             text += f',"artifacts":{artifacts}'
         if history_length != 0:

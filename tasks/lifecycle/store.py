@@ -122,7 +122,7 @@ def save(drafts: list[Draft]) -> set[str]:
             beside["pushes"].append({"task_id": task_id, "seq": draft.head})
         if pending.ended:
             whole = _fold(draft)
-            row["history"] = "\n".join(whole.history)
+            row["status"], row["history"] = whole.status, "\n".join(whole.history)
             for position, artifact in enumerate(whole.artifacts.values()):
                 beside["artifacts"].append({"task_id": task_id, "position": position, "body": json.dumps(artifact)})
     beside = {name: rows for name, rows in beside.items() if rows}
