@@ -54,10 +54,6 @@ def _storage() -> None:
         raise NotReady(reason) from None
 
 
-def _redis() -> None:
-    monitoring.redis_client().ping()
-
-
 class Readiness:
     def __init__(self) -> None:
         self._checks: dict[str, Callable[[], object]] = {
@@ -66,8 +62,6 @@ class Readiness:
             "workers": _workers,
             "storage": _storage,
         }
-        if settings.A2A_CLUSTER:
-            self._checks["redis"] = _redis
         self._findings: dict[str, str] = {}
         self._expires = 0.0
         # The endpoint is public, so any number of probes share one look.
@@ -106,6 +100,9 @@ async def readyz(scope: Any, receive: Any, send: Any) -> None:
     except TimeoutError:
         checks = {"checks": f"no answer within {_PATIENCE_SECONDS} s"}
     ready = all(finding == "ok" for finding in checks.values())
+    if settings.A2A_CLUSTER:
+        # Tasks run without Redis, only later. Failing here would take every node out of the load balancer at once.
+        checks = checks | {"redis": "ok" if monitoring.redis_answers() else "unavailable, so tasks start late"}
     await _answer(send, 200 if ready else 503, {"ready": ready, "checks": checks})
 
 

@@ -10,7 +10,7 @@ import socket
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from types import SimpleNamespace
 from typing import Any
@@ -30,10 +30,32 @@ from tasks.push.models import owed
 _EVERY_SECONDS = 5
 _INDEX = "a2a:metrics"
 _PROCESS = f"{socket.gethostname()}:{os.getpid()}"
+_FRESH_SECONDS = 3 * _EVERY_SECONDS
+
+_redis_trusted_until = 0.0
+
+
+def redis_answers() -> bool:
+    """As of this process's last exchange of metrics. Asking now could wait on a silent host, or on its name."""
+    return time.monotonic() < _redis_trusted_until
+
+
+@contextmanager
+def _redis() -> Iterator[Any]:
+    """Notes whether Redis answered. If it does not, the block ends quietly."""
+    global _redis_trusted_until
+    from redis import RedisError
+
+    try:
+        yield _client()
+    except RedisError:
+        _redis_trusted_until = 0
+    else:
+        _redis_trusted_until = time.monotonic() + _FRESH_SECONDS
 
 
 @cache
-def redis_client() -> Any:
+def _client() -> Any:
     import redis
 
     return redis.Redis.from_url(settings.REDIS_URL, socket_timeout=1, socket_connect_timeout=1)
@@ -41,11 +63,9 @@ def redis_client() -> Any:
 
 def keep_sharing() -> None:
     def share() -> None:
-        from redis import RedisError
-
         while True:
-            with suppress(RedisError):
-                _share(_snapshot())
+            with _redis() as redis:
+                _share(redis, _snapshot())
             time.sleep(_EVERY_SECONDS)
 
     if settings.A2A_CLUSTER:
@@ -61,6 +81,8 @@ def report() -> bytes:
             for sample in samples:
                 family.add_sample(*sample)
     found = list(families.values())
+    if settings.A2A_CLUSTER:
+        found.append(GaugeMetricFamily("a2a_redis_up", "Whether Redis answers this process.", redis_answers()))
     with suppress(*OUTAGES):
         found += reconnecting(lambda: list(_stored()))
     return generate_latest(SimpleNamespace(collect=lambda: found))
@@ -82,23 +104,21 @@ def _snapshot() -> list[Any]:
     ]
 
 
-def _share(snapshot: list[Any]) -> None:
+def _share(redis: Any, snapshot: list[Any]) -> None:
     key = f"{_INDEX}:{_PROCESS}"
-    redis_client().pipeline().set(key, json.dumps(snapshot), ex=3 * _EVERY_SECONDS).sadd(_INDEX, key).execute()
+    redis.pipeline().set(key, json.dumps(snapshot), ex=_FRESH_SECONDS).sadd(_INDEX, key).execute()
 
 
 def _snapshots() -> list[Any]:
     own = _snapshot()
     if settings.A2A_CLUSTER:
-        from redis import RedisError
-
-        with suppress(RedisError):
+        with _redis() as redis:
             # Or the next scrape, through another process, would see our counters go backwards.
-            _share(own)
-            keys = sorted(redis_client().smembers(_INDEX))
-            found = dict(zip(keys, redis_client().mget(keys), strict=True))
+            _share(redis, own)
+            keys = sorted(redis.smembers(_INDEX))
+            found = dict(zip(keys, redis.mget(keys), strict=True))
             if gone := [key for key in keys if found[key] is None]:
-                redis_client().srem(_INDEX, *gone)
+                redis.srem(_INDEX, *gone)
             return [json.loads(text) for text in found.values() if text]
     return [own]
 

@@ -28,25 +28,36 @@ def test_views_reuse_their_database_connections(platform, tenant):
 
 
 @pytest.mark.cluster
-def test_readiness_says_what_is_missing(launch):
-    cluster = launch(own_postgres=True, workers=0)
+def test_readiness_says_what_is_missing_and_does_not_need_redis(launch):
+    cluster = launch({"A2A_METRICS_TOKEN": "token"}, own_postgres=True, workers=0)
 
     def failing():
         answer = cluster.http.get("/readyz")
         assert cluster.http.get("/healthz").status_code == 200
         found = {name for name, finding in answer.json()["checks"].items() if finding != "ok"}
-        assert answer.status_code == (503 if found else 200)
+        assert answer.status_code == (503 if found - {"redis"} else 200)
         assert "127.0.0.1" not in answer.text
         return found
 
-    assert failing() == {"workers"}
+    def scrape():
+        return cluster.http.get("/metrics", headers={"Authorization": "Bearer token"}).text.splitlines()
+
+    eventually(lambda: failing() == {"workers"})
     cluster.add_worker()
+    cluster.postgres.kill()
+    eventually(lambda: "database" in failing())
+    cluster.postgres.start()
     cluster.wait_ready()
-    for name, server in (("redis", cluster.redis), ("database", cluster.postgres)):
-        server.kill()
-        eventually(lambda name=name: name in failing())
-        server.start()
-        cluster.wait_ready()
+
+    caller = cluster.tenant().caller("tests.handlers.ops:echo")
+    cluster.redis.freeze()
+    assert "a2a_redis_up 0.0" in scrape()
+    assert failing() == {"redis"}
+    cluster.redis.kill()
+    assert caller.send("polled")["task"]["artifacts"][0]["parts"][0]["text"] == "POLLED"
+    assert failing() == {"redis"}
+    cluster.redis.start()
+    eventually(lambda: "a2a_redis_up 1.0" in scrape() and not failing())
 
     cluster.redis.kill()
     assert cluster.workers[0].stop() == 0
