@@ -1,7 +1,12 @@
-"""A socket between `up` and each of its children. The child says that it is ready, and dies when the socket closes."""
+"""A socket between `up` and each of its children. The child says that it is ready, and dies when the socket closes.
+
+A process that systemd started says so to systemd.
+"""
 
 import os
+import re
 import signal
+import socket
 import threading
 from contextlib import suppress
 
@@ -10,6 +15,7 @@ VARIABLE = "A2A_LIFELINE_FD"
 # Taken out of the environment, so that it does not pass to this process's own children.
 _descriptor = int(os.environ.pop(VARIABLE, -1))
 supervised = _descriptor >= 0
+_systemd = os.environ.pop("NOTIFY_SOCKET", "")
 
 
 def follow_parent() -> None:
@@ -23,6 +29,10 @@ def follow_parent() -> None:
 def announce_ready() -> None:
     if supervised:
         os.write(_descriptor, b"+")
+    elif _systemd:
+        # The protocol of sd_notify(3), in which a leading @ stands for the abstract namespace.
+        with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as line:
+            line.sendto(b"READY=1", re.sub("^@", "\0", _systemd))
 
 
 def _die_at_end() -> None:
