@@ -8,6 +8,7 @@ from typing import Any
 from django.conf import settings
 from django.core import checks
 from django.core.exceptions import ImproperlyConfigured
+from django.db import connection
 
 _SHORTEST_KEY = 32
 
@@ -33,6 +34,17 @@ def settings_are_usable(**_: Any) -> list[checks.CheckMessage]:
     except ImproperlyConfigured as error:
         return [checks.Error(str(error), id="a2a.E002")]
     return []
+
+
+def require_unicode(**_: Any) -> None:
+    """Before the first table is made. PostgreSQL installed without a locale uses SQL_ASCII, which counts in bytes."""
+    if connection.vendor == "postgresql":
+        connection.ensure_connection()
+        if (encoding := connection.connection.info.parameter_status("server_encoding")) != "UTF8":
+            raise ImproperlyConfigured(
+                f"The database's encoding is {encoding}, and must be UTF8. "
+                "Make one with `createdb --encoding UTF8 --template template0`."
+            )
 
 
 @checks.register(checks.Tags.security, deploy=True)
