@@ -32,7 +32,8 @@ _INDEX = "a2a:metrics"
 _PROCESS = f"{socket.gethostname()}:{os.getpid()}"
 _FRESH_SECONDS = 3 * _EVERY_SECONDS
 
-_redis_trusted_until = 0.0
+# A probe may come before the first exchange.
+_redis_trusted_until = time.monotonic() + _FRESH_SECONDS
 
 
 def redis_answers() -> bool:

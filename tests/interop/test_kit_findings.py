@@ -22,3 +22,9 @@ def test_the_extended_card_has_only_1_0_fields_for_a_1_0_caller(caller):
 def test_the_card_says_when_it_was_modified(caller):
     headers = caller.http.get(f"{caller.url}/.well-known/agent-card.json").headers
     assert parsedate_to_datetime(headers["Last-Modified"]).tzname() == "UTC"
+
+
+def test_a_body_of_another_media_type_is_http_s_error_on_rest(caller):
+    text = {"content": "{}", "headers": {"Content-Type": "text/plain"}}
+    assert caller.http.post(f"{caller.url}/message:send", **text).status_code == 415
+    assert caller.http.post(caller.url, **text).json()["error"]["code"] == -32005
