@@ -9,7 +9,7 @@ FROM python:3.11-slim-bookworm
 RUN apt-get update \
     && apt-get install -y --no-install-recommends bubblewrap tini \
     && rm -rf /var/lib/apt/lists/* \
-    && useradd --system --uid 10001 a2a \
+    && useradd --uid 10001 a2a \
     && install -d -o a2a -m 700 /var/lib/a2a-platform
 COPY --from=build /opt/a2a-platform /opt/a2a-platform
 

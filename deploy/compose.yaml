@@ -9,7 +9,7 @@ x-platform: &platform
     A2A_SECRET_KEY: ${A2A_SECRET_KEY:?make one with openssl rand -hex 32}
     A2A_PUBLIC_URL: ${A2A_PUBLIC_URL:?the address that callers use}
     # What connects to a published port appears to come from the network's gateway.
-    A2A_TRUSTED_PROXIES: 172.30.42.1
+    A2A_TRUSTED_PROXIES: ${A2A_TRUSTED_PROXIES:-172.30.42.1}
   env_file:
     - {path: .env, required: false}
   volumes: [data:/var/lib/a2a-platform]
