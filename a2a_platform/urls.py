@@ -2,7 +2,10 @@
 
 from django.urls import include, path
 
+from tasks.push import outsize
+
 urlpatterns = [
+    path("files/parts/<str:token>", outsize.download),
     path("", include("a2a_platform.tenants.urls")),
     path("api/v1/", include("a2a_platform.api.urls")),
     path("", include("a2a_platform.console.urls")),

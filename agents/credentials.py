@@ -88,6 +88,12 @@ def seal(agent: Agent, config: RuntimeConfig, previous: Struct | None) -> tuple[
     return previous, replaced
 
 
+def size(config: RuntimeConfig) -> int:
+    lengths: list[int] = []
+    _replaced(config, lambda secret, _path, _destination: lengths.append(len(secret.get_secret_value())))
+    return sum(lengths)
+
+
 def _replaced(config: RuntimeConfig, replace: Replace) -> Struct:
     """The config as JSON, with whatever `replace` gives for each credential."""
 

@@ -173,10 +173,11 @@ def _revise(actor: Actor, agent: Agent, change: _Change, action: str, note: str 
     current = agent.revision
     before = {name: getattr(current, name) for name in _COLUMNS} if current else {}
     after = {**before, **change.columns}
-    replaced = False
+    replaced, stored = False, 0
     if change.config is not None:
         previous = before["config"] if before.get("runtime") == after["runtime"] else None
         after["config"], replaced = credentials.seal(agent, change.config, previous)
+        stored = credentials.size(change.config)
     if replaced or after != before:
         agent.revision = agent.revisions.create(
             number=current.number + 1 if current else 1,
@@ -186,7 +187,9 @@ def _revise(actor: Actor, agent: Agent, change: _Change, action: str, note: str 
         )
         agent.name, agent.max_running = agent.current.profile["name"], agent.current.max_running
         changed = [name for name in before if after[name] != before[name] or (replaced and name == "config")]
-        audit.record(actor, agent.tenant, action, agent, {"revision": agent.current.number, "changed": changed})
+        detail = {"revision": agent.current.number, "changed": changed}
+        weight = audit.ROW_BYTES + len(json.dumps(after, ensure_ascii=False)) + stored
+        audit.record(actor, agent.tenant, action, agent, detail, weight=weight)
         if current and actor is not SCHEDULE:
             directory.wait_for_every_process()
     if "runtime_card" in change.columns:

@@ -15,11 +15,10 @@ from a2a_platform.api.agents import SLUG, body, query
 from a2a_platform.api.agents_parts import AgentPart
 from a2a_platform.api.base import ModelSerializer, Serializer, TenantViewSet, routes
 from a2a_platform.api.errors import TooLarge
-from a2a_platform.sdk.host import WAITS
 from agents.bundles.models import Build
 from agents.models import Revision
 from tasks import builds
-from tasks.models import JournalEntry, LogLine
+from tasks.models import LogLine
 from tasks.oversight.redaction import Redactor
 
 _MAX_LINES = 1000
@@ -116,20 +115,10 @@ class AgentLog(AgentPart):
             found = [*lines.filter(id__gt=asked["after"]).order_by("id")[: asked["limit"]]]
         else:
             found = [*lines.order_by("-id")[: asked["limit"]]][::-1]
-        _redact(self.agent.pk, found)
+        redactors = Redactor.of_each({line.task_id: self.agent.pk for line in found})
+        for line in found:
+            line.text = redactors[line.task_id](line.text)
         return Response(AgentLogLine(found, many=True).data)
-
-
-def _redact(agent_id: int, lines: list[LogLine]) -> None:
-    """Only a task that has waited on an outside system has secrets of its own, so all the others share one redactor."""
-    waits = JournalEntry.objects.filter(task__in={line.task_id for line in lines}, kind__in=WAITS - {"sleep", "ask"})
-    waited = set(waits.values_list("task_id", flat=True))
-    redactors: dict[str | None, Redactor] = {}
-    for line in lines:
-        key = line.task_id if line.task_id in waited else None
-        if key not in redactors:
-            redactors[key] = Redactor.of(agent_id, line.task_id)
-        line.text = redactors[key](line.text)
 
 
 urlpatterns = routes({f"agents/(?P<agent>{SLUG})/bundles": Bundles, f"agents/(?P<agent>{SLUG})/logs": AgentLog})

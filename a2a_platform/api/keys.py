@@ -16,7 +16,9 @@ from a2a_platform.tenants.models import ManagementKey, Role, SigningKey
 
 
 class ManagementKeySerializer(ModelSerializer):
-    expires_at = serializers.DateTimeField(required=False, help_text="In a year, unless given.")
+    expires_at = serializers.DateTimeField(
+        required=False, help_text="By default in a year. Never later than the key that makes it."
+    )
     member = serializers.CharField(source="user.label", read_only=True, allow_null=True)
 
     class Meta:
@@ -59,7 +61,7 @@ class Keys(mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets.ViewSetMix
     @extend_schema(request=OverlapSerializer, responses={201: ManagementKeyWithSecretSerializer})
     @action(["POST"], detail=True)
     def rotate(self, request: Request, **kwargs: str) -> Response:
-        """Make a successor with the same name, role and life span."""
+        """Make a successor with the same name and role. It expires no later than the key that asks for it."""
         return self._reveal(*management_keys.rotate_key(self.actor, self.get_object(), self.valid(OverlapSerializer)))
 
     def _reveal(self, key: ManagementKey, secret: str) -> Response:

@@ -12,7 +12,6 @@ from rest_framework.response import Response
 
 from a2a_platform.api.base import ModelSerializer, Serializer, TenantView, TenantViewSet, TimeFilter, routes
 from a2a_platform.tenants.models import Role
-from tasks.oversight.redaction import Redactor
 from tasks.push import attempts, settings
 from tasks.push.models import Attempt, Outcome
 
@@ -27,9 +26,6 @@ class WebhookAttemptSerializer(ModelSerializer):
             *["id", "task_id", "config_id", "url", "event_id", "kind", "first_event", "last_event"],
             *["number", "manual", "at", "duration_ms", "status", "error", "outcome"],
         ]
-
-    def to_representation(self, instance: Attempt) -> Any:
-        return Redactor()(super().to_representation(instance))
 
 
 class AttemptFilter(filters.FilterSet):

@@ -1,6 +1,7 @@
 """Credentials, and the headers that carry them."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -25,6 +26,8 @@ class Credentials:
     token_url: str = ""
     scope: str = ""
     headers: dict[str, str] = field(default_factory=dict)
+    # Where all but `headers` may go, besides `token_url`.
+    meant_for: Callable[[httpx2.URL], bool] = lambda url: True
 
     def __bool__(self) -> bool:
         return bool(self.token or self.api_key or self.client_id or self.headers)
@@ -37,14 +40,23 @@ class Authenticator:
         self._granting = Shared()
         self._token = ""
         self._expires = 0.0
+        #: The last server that was sent no credentials, because they are not meant for it.
+        self.withheld_from = ""
 
     async def sign(self, request: httpx2.Request, card: AgentCard | None) -> None:
         credentials = self.credentials
         request.headers.update(credentials.headers)
+        if not (credentials.api_key or credentials.token or credentials.client_id) or not self._may_go(request.url):
+            return
         if credentials.api_key:
             _add_key(request, credentials.api_key, card)
         if token := credentials.token or (credentials.client_id and await self._granted(card)):
             request.headers["Authorization"] = f"Bearer {token}"
+
+    def _may_go(self, url: httpx2.URL) -> bool:
+        if not (meant := self.credentials.meant_for(url)):
+            self.withheld_from = f"{url.scheme}://{url.netloc.decode()}"
+        return meant
 
     def forget_token(self) -> bool:
         """Whether there was one, so that a new one is worth a try."""
@@ -60,6 +72,8 @@ class Authenticator:
         if not url:
             raise Denied("No card names an OAuth token endpoint for client credentials. Give the token URL.")
         credentials = self.credentials
+        if not (credentials.token_url or self._may_go(httpx2.URL(url))):
+            raise Denied("The card names a token endpoint that the credentials are not meant for.")
         headers, body = client_credentials.request(
             credentials.client_id, credentials.client_secret, scope=credentials.scope
         )

@@ -51,6 +51,10 @@ class Client:
         self._tenant = ""
         self._card_expires: float | None = None
 
+    @property
+    def withheld_from(self) -> str:
+        return self._auth.withheld_from
+
     async def connect(self) -> None:
         """Read the card, unless that was done lately. If it cannot be read again, the last one serves."""
         if self._card_expires is None:

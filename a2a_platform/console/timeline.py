@@ -64,10 +64,6 @@ class Timeline(Detail):
         # What commits together with a change of state led to it.
         return sorted(found, key=lambda moment: (moment.at, moment.kind == "status"))
 
-    @property
-    def held_reason(self) -> str:
-        return self._hide(self.task.held_reason)
-
     @cached_property
     def steps(self) -> list[Struct]:
         """With each one's place on a bar that spans the task."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
@@ -24,6 +25,7 @@ class Actor:
     roles: Mapping[int, str] = field(default_factory=dict)
     user_id: int | None = None
     key_id: int | None = None
+    key_expires_at: datetime | None = None
 
     @classmethod
     def of(cls, user: User) -> "Actor":
@@ -32,7 +34,7 @@ class Actor:
     @classmethod
     def of_key(cls, key: ManagementKey) -> "Actor":
         roles = {} if key.tenant_id is None else {key.tenant_id: key.role}
-        return cls(f"key {key}", key.tenant_id is None, roles, key.user_id, key.pk)
+        return cls(f"key {key}", key.tenant_id is None, roles, key.user_id, key.pk, key.expires_at)
 
     def tenants(self) -> QuerySet[Tenant]:
         """Those that it can see."""

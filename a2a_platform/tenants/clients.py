@@ -18,6 +18,7 @@ from a2a_platform.tenants.models import (
     AccessToken,
     AuthorizationCode,
     Client,
+    Consent,
     Credential,
     RefreshToken,
     Role,
@@ -83,7 +84,7 @@ def revoke_client(actor: Actor, client: Client) -> None:
 
 
 def revoke_tokens(**matching: Any) -> None:
-    for model in (AuthorizationCode, RefreshToken, AccessToken):
+    for model in (AuthorizationCode, RefreshToken, AccessToken, Consent):
         model.objects.filter(**matching).delete()
 
 
@@ -100,6 +101,8 @@ def playground_token(actor: Actor, tenant: Tenant, agent_url: str) -> str:
     client = tenant.clients.get_or_create(
         builtin=True, defaults={"name": "Playground", "agents": [Client.EVERY_AGENT]}
     )[0]
+    if actor.user_id:
+        client.consents.get_or_create(user_id=actor.user_id)
     token = tokens.mint("token")
     AccessToken.objects.create(
         application=client,

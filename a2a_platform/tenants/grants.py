@@ -56,6 +56,8 @@ class Caller:
     suspended: bool = False
     limits: Mapping[str, tuple[quotas.Limit, ...]] = field(default_factory=dict, compare=False)
     source: Key | None = field(default=None, repr=False)
+    # The person on whose consent it acts, if they have an account here.
+    user_pk: int | None = None
 
     @property
     def scopes(self) -> frozenset[str]:
@@ -131,9 +133,9 @@ def _client(key: Key, client: dict[str, Any], subject: str = "", **narrowing: An
 
 def _tokens(digests: list[str]) -> Iterator[tuple[Key, _Known]]:
     rows = AccessToken.objects.filter(token_checksum__in=digests).exclude(user__is_active=False)
-    columns = ("token_checksum", "user__subject", "scope", "resource", "expires")
-    for checksum, subject, scope, resources, expires, client in _with_client(rows, "application__", *columns):
-        narrowing = {"token_scopes": frozenset(scope.split()), "resources": tuple(resources)}
+    columns = ("token_checksum", "user_id", "user__subject", "scope", "resource", "expires")
+    for checksum, user_pk, subject, scope, resources, expires, client in _with_client(rows, "application__", *columns):
+        narrowing = {"token_scopes": frozenset(scope.split()), "resources": tuple(resources), "user_pk": user_pk}
         yield _client((Source.TOKEN, checksum), client, subject or "", expires=expires.timestamp(), **narrowing)
 
 

@@ -1,4 +1,4 @@
-"""Keys for the management API. Every one expires."""
+"""Keys for the management API. Every one expires, and none can make a key that outlasts it."""
 
 from datetime import datetime, timedelta
 
@@ -31,8 +31,9 @@ def create_key(
 ) -> tuple[ManagementKey, str]:
     """Without a tenant it is an operator's key. Members make keys up to their own role, and so do owners' keys."""
     now = timezone.now()
-    key = ManagementKey(tenant=tenant, user_id=actor.user_id)
-    fields = {"name": name, "role": role if tenant else Role.OWNER, "expires_at": expires_at or now + DEFAULT_LIFE}
+    key = ManagementKey(tenant=tenant, user_id=actor.user_id, life=expires_at - now if expires_at else DEFAULT_LIFE)
+    expires_at = expires_at or _capped(actor, now + DEFAULT_LIFE)
+    fields = {"name": name, "role": role if tenant else Role.OWNER, "expires_at": expires_at}
     detail = changes.assign(key, fields, fields)
     if tenant is None:
         actor.require_operator()
@@ -40,6 +41,8 @@ def create_key(
         actor.require(tenant, Role.OWNER if actor.key_id else role)
     if not now < key.expires_at <= now + MAX_LIFE:
         raise ValidationError({"expires_at": _("Choose a time within the next ten years.")})
+    if _capped(actor, expires_at) < expires_at:
+        raise ValidationError({"expires_at": _("A key cannot make one that outlasts it. Make it in the console.")})
     secret = _issue(key)
     audit.record(actor, tenant, "management_key.create", key, detail)
     return key, secret
@@ -52,7 +55,7 @@ def rotate_key(actor: Actor, key: ManagementKey, overlap: timedelta = DEFAULT_OV
     now = timezone.now()
     # Whoever rotates a key learns the successor's secret, so it must go when they do.
     successor = ManagementKey(tenant=key.tenant, name=key.name, role=key.role, user_id=actor.user_id or key.user_id)
-    successor.expires_at = now + (key.expires_at - key.created_at)
+    successor.life, successor.expires_at = key.life, _capped(actor, now + key.life)
     # One successor only, so that a second holder of the key cannot get a lasting one unnoticed.
     if not ManagementKey.objects.filter(pk=key.pk, replaced=False).update(
         replaced=True, expires_at=min(key.expires_at, now + overlap)
@@ -68,6 +71,10 @@ def revoke_key(actor: Actor, key: ManagementKey) -> None:
     _require_control(actor, key)
     audit.record(actor, key.tenant, "management_key.revoke", key)
     key.delete()
+
+
+def _capped(actor: Actor, end: datetime) -> datetime:
+    return min(end, actor.key_expires_at or end)
 
 
 def _require_control(actor: Actor, key: ManagementKey) -> None:

@@ -32,6 +32,7 @@ def rerun(actor: Actor, task: Task) -> Task:
     actor.require(tenant, Role.DEVELOPER)
     if task.agent.paused or task.agent.closing_at:
         raise Conflict("The agent is paused, and takes no new task.")
+    audit.require_room(actor, tenant, "task.rerun")
     try:
         with async_to_sync(admit_for_tenant)(tenant.pk, len(task.message)):
             new_id = control.rerun(task)

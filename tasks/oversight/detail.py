@@ -22,8 +22,6 @@ from tasks.oversight.redaction import Redactor
 MAX_VALUE_CHARACTERS = 32 * 1024
 PREVIEW_CHARACTERS = 200
 
-_hide_capabilities = Redactor()
-
 
 def find(actor: Actor, tenant: Tenant, task_id: str) -> Task:
     """As in `search.Page`. Raises Task.DoesNotExist, for another tenant's task too."""
@@ -31,7 +29,7 @@ def find(actor: Actor, tenant: Tenant, task_id: str) -> Task:
     task = search.summaries().filter(id=task_id).first() if is_id(task_id) else None
     if task is None or task.tenant_id != tenant.pk or task.agent.deleted_at:
         raise Task.DoesNotExist
-    return task
+    return search.redacted([task])[0]
 
 
 def preview(task: Any) -> str:
@@ -39,8 +37,7 @@ def preview(task: Any) -> str:
     parts = []
     with suppress(ValueError):
         parts = from_json(task.opening, allow_partial="trailing-strings").get("parts", [])
-    text: str = _hide_capabilities(" ".join(part["text"] for part in parts if "text" in part))
-    return text[:PREVIEW_CHARACTERS]
+    return " ".join(part["text"] for part in parts if "text" in part)[:PREVIEW_CHARACTERS]
 
 
 class Detail:

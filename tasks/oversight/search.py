@@ -4,8 +4,11 @@ An index finds the tasks of a tenant, agent, context or parent, and those in any
 filters are tried on at most WINDOW of those for each page, so a page may be short, or empty, and still have a next.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from itertools import islice
+from typing import Any
 
 from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Left
@@ -18,9 +21,11 @@ from a2a_platform.protocol.types import TaskState
 from a2a_platform.tenants.actors import Actor
 from a2a_platform.tenants.models import Role, Tenant
 from tasks.models import RunState, Task
+from tasks.oversight.redaction import Redactor
 
 WINDOW = 20_000
 SEARCHED_CHARACTERS = 2000
+_RECHECKED_AT_ONCE = 1000
 # The condition of the index by state. SQLite uses that index only for a query that repeats it.
 NOT_COMPLETED = ~Q(state=TaskState.COMPLETED.value)
 
@@ -45,7 +50,7 @@ class Filters:
 
 @dataclass(frozen=True)
 class Page:
-    """Each task has `opening`, the start of its first message's JSON, and none of its other large columns."""
+    """Each task is `redacted`. It has `opening`, the start of its first message's JSON, and no other large column."""
 
     tasks: list[Task]
     cursor: str = ""
@@ -63,38 +68,60 @@ def summaries() -> QuerySet[Task]:
     return rows.annotate(opening=Left("message", SEARCHED_CHARACTERS))
 
 
+def redacted(tasks: list[Any]) -> list[Task]:
+    """Hides in these `summaries` what their details hide."""
+    redactors = Redactor.of_each({task.id: task.agent_id for task in tasks})
+    for task in tasks:
+        hide = redactors[task.id]
+        task.opening = hide.start(task.opening) if len(task.opening) == SEARCHED_CHARACTERS else hide(task.opening)
+        task.held_reason = hide(task.held_reason)
+    return tasks
+
+
 def page(actor: Actor, tenant: Tenant, filters: Filters, *, cursor: str = "", size: int = 50) -> Page:
     actor.require(tenant, Role.VIEWER)
     if any("\0" in value for value in vars(filters).values() if isinstance(value, str)):
         return Page([])
-    indexed, rest = _conditions(tenant, filters)
+    indexed, rest, text = _conditions(tenant, filters)
     candidates = Task.objects.filter(indexed, _before(cursor)).order_by(*_NEWEST_FIRST)
     positions = candidates.alias(opening=Left("message", SEARCHED_CHARACTERS)).filter(rest)
     edge = candidates.values_list("created_at", flat=True)[WINDOW : WINDOW + 1].first() if rest else None
     if edge:
         positions = positions.filter(created_at__gte=edge)
-    found = list(positions.values_list("created_at", "id")[: size + 1])
-    # By id alone, or the planner may take the tenant's index over the primary key.
-    rows = summaries().filter(id__in=[task_id for _, task_id in found[:size]]).order_by(*_NEWEST_FIRST)
-    tasks = list(rows.filter(agent__deleted_at=None))
+    found = list(islice(_matching(positions, text, size + 1), size + 1))
+    tasks = [task for task in found[:size] if not task.agent.deleted_at]
     if len(found) > size:
-        return Page(tasks, _cursor(*found[size - 1]))
+        return Page(tasks, _cursor(found[size - 1].created_at, found[size - 1].id))
     return Page(tasks, _cursor(edge, ""), edge) if edge else Page(tasks)
 
 
-def _conditions(tenant: Tenant, filters: Filters) -> tuple[Q, Q]:
-    """Those that one index answers, and the rest."""
+def _matching(positions: QuerySet[Task], text: str, at_once: int) -> Iterator[Any]:
+    """Text must match what is shown, or searching could spell out what is hidden, a letter at a time."""
+    cursor = ""
+    while found := list(positions.filter(_before(cursor)).values_list("created_at", "id")[:at_once]):
+        # By id alone, or the planner may take the tenant's index over the primary key.
+        rows = summaries().filter(id__in=[task_id for _, task_id in found]).order_by(*_NEWEST_FIRST)
+        tasks: list[Any] = redacted(list(rows))
+        yield from (task for task in tasks if text.casefold() in task.opening.casefold())
+        if len(found) < at_once:
+            return
+        cursor, at_once = _cursor(*found[-1]), max(at_once, _RECHECKED_AT_ONCE)
+
+
+def _conditions(tenant: Tenant, filters: Filters) -> tuple[Q, Q, str]:
+    """Those that one index answers, the rest, and the text that the rest looks for."""
     agents = tenant.agents.existing()
     agent_ids = list((agents.filter(slug=filters.agent) if filters.agent else agents).values_list("pk", flat=True))
     of_agents = Q(agent__in=agent_ids)
-    few, rest = Q(), Q()
+    few, rest, sought = Q(), Q(), ""
     if text := filters.q.strip():
         if is_id(text.lower()) and Task.objects.filter(id=text.lower(), tenant=tenant).exists():
             few &= Q(id=text.lower())
         elif Task.objects.filter(of_agents, context_id=text).exists():
             few &= of_agents & Q(context_id=text)
         else:
-            rest &= Q(opening__icontains=json.dumps(text)[1:-1])
+            sought = json.dumps(text)[1:-1]
+            rest &= Q(opening__icontains=sought)
     if filters.parent_id:
         few &= Q(parent_id=filters.parent_id) if is_id(filters.parent_id) else Q(pk__in=[])
     if filters.context_id:
@@ -114,10 +141,10 @@ def _conditions(tenant: Tenant, filters: Filters) -> tuple[Q, Q]:
     one_agent = Q(In(F("agent_id") + 0, agent_ids)) if filters.agent else Q()
     if few:
         ours = Q(Exact(F("tenant_id") + 0, tenant.pk))
-        return Q(ours, period, id__in=Task.objects.filter(few).values("id")), one_agent & state & rest
+        return Q(ours, period, id__in=Task.objects.filter(few).values("id")), one_agent & state & rest, sought
     if state and filters.state != TaskState.COMPLETED:
-        return Q(period, state, NOT_COMPLETED, tenant=tenant), one_agent & rest
-    return period & (of_agents if filters.agent else Q(tenant=tenant)), state & rest
+        return Q(period, state, NOT_COMPLETED, tenant=tenant), one_agent & rest, sought
+    return period & (of_agents if filters.agent else Q(tenant=tenant)), state & rest, sought
 
 
 def _cursor(created_at: datetime, task_id: str) -> str:

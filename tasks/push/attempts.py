@@ -11,6 +11,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -23,11 +24,12 @@ from a2a_platform.tenants.models import Role
 from agents.registry import Conflict
 from tasks import doorbell
 from tasks.lifecycle.log import ARTIFACT
-from tasks.push import calls, store
+from tasks.oversight.redaction import server_of
+from tasks.push import calls, entitlement, store
 from tasks.push.backlog import Backlog
 from tasks.push.bodies import Call
 from tasks.push.models import Attempt, Outcome, PushConfig
-from tasks.push.senders import Sender, clients, senders
+from tasks.push.senders import Sender, senders
 
 KEEP = timedelta(days=30)
 _PRUNE_SIZE = 5000
@@ -41,12 +43,6 @@ def event_id(config: store.Leased, call: Call) -> str:
     """The task, a tag for the config, the number of the call's last event, and the piece if it has several."""
     tag = hashlib.sha256(f"{config.task_id} {config.id}".encode()).hexdigest()[:8]
     return f"{config.task_id}_{tag}_{call.last}" + (f"_{call.piece}" if call.piece or call.more_pieces else "")
-
-
-async def revoked(config: store.Leased) -> bool:
-    """Whoever had a revoked client's credentials must not go on hearing about its tasks."""
-    client = await clients.get(config.client_id) if config.client_id else None
-    return bool(client and client.revoked)
 
 
 async def make(sender: Sender, config: store.Leased, call: Call) -> calls.Answer:
@@ -68,7 +64,7 @@ def columns(config: store.Leased, call: Call, answer: calls.Answer, outcome: Out
         "tenant_id": config.tenant_id,
         "config_id": config.id,
         "config_name": config.name,
-        "url": calls.without_query(config.url)[:200],
+        "url": server_of(config.url)[:200],
         "event_id": event_id(config, call),
         "kind": call.state or ARTIFACT,
         "first_event": call.first,
@@ -93,18 +89,33 @@ def resend(actor: Actor, attempt: Attempt) -> Attempt:
         raise Conflict(_("This webhook has been deleted."))
     position = {"cursor": attempt.first_event - 1, "horizon": attempt.last_event, "piece": attempt.piece}
     config = replace(config, **position, since=attempt.since, failures=0)  # type: ignore[arg-type]
-    with _turn(attempt.tenant_id):
+    audit.require_room(actor, attempt.tenant, "webhook.resend")
+    with _turn(attempt.tenant_id), _borrowed(config.id) as held:
         call, answer = asyncio.run(_repeat(config))
-    outcome = Outcome.DELIVERED if answer.ok else Outcome.FAILED
-    with transaction.atomic():
         if answer.ok:
             # If the config is in back-off over this very call, the calls behind it need wait no longer.
-            stuck = PushConfig.objects.filter(pk=config.id, cursor__lt=call.first, piece=call.piece, failures__gt=0)
+            stuck = held.filter(cursor__lt=call.first, piece=call.piece, failures__gt=0)
             onward = {"piece": call.piece + 1} if call.more_pieces else {"cursor": call.last, "piece": 0, "since": None}
-            if stuck.update(**onward, failures=0, due=0, lease=0):
-                transaction.on_commit(lambda: doorbell.ring("push"))
+            stuck.update(**onward, failures=0, due=0, lease=0)
+    outcome = Outcome.DELIVERED if answer.ok else Outcome.FAILED
+    with transaction.atomic():
         audit.record(actor, attempt.tenant, "webhook.resend", attempt.event_id, {"outcome": outcome})
         return Attempt.objects.create(**columns(config, call, answer, outcome) | {"manual": True})
+
+
+@contextmanager
+def _borrowed(config_id: int) -> Iterator[QuerySet[PushConfig]]:
+    """The config, while no worker makes its calls: theirs and this one could arrive in either order."""
+    config = PushConfig.objects.filter(pk=config_id)
+    due = config.values_list("due", flat=True).get()
+    if (lease := store.borrow(config_id)) is None:
+        raise QuotaExceeded(_("A call to this webhook is under way."), headers={"Retry-After": "2"})
+    try:
+        yield config.filter(lease=lease)
+    finally:
+        config.filter(lease=lease).update(lease=0, due=due)
+        config.filter(lease=-lease).update(lease=0, due=0)
+        doorbell.ring("push")
 
 
 @contextmanager
@@ -122,8 +133,8 @@ def _turn(tenant_id: int) -> Iterator[None]:
 
 async def _repeat(config: store.Leased) -> tuple[Call, calls.Answer]:
     sender, call = await senders.get(config.tenant_id), await Backlog(config).next_call()
-    if sender is None or call is None or await revoked(config):
-        raise Conflict(_("This webhook no longer takes that event, or its client was revoked."))
+    if sender is None or call is None or await entitlement.objection(config):
+        raise Conflict(_("This webhook no longer takes that event, or its caller may no longer hear of it."))
     return call, await make(sender, config, call)
 
 

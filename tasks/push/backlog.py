@@ -10,7 +10,7 @@ from a2a_platform.protocol.types import TaskState
 from tasks import reading
 from tasks.files import links
 from tasks.lifecycle import log
-from tasks.push import bodies, store
+from tasks.push import bodies, outsize, store
 from tasks.push.bodies import Call, Logged
 from tasks.push.retries import WINDOW_SECONDS
 
@@ -43,10 +43,13 @@ class Backlog:
             await self._read()
         if not self._events:
             return None
-        encode = partial(_encode, expires=max(config.since + WINDOW_SECONDS + _DAY, int(time.time()) + _DAY // 2))
-        if config.version == "0.3":
-            return await self._whole_task(self._events[0].number, encode)
-        self._pieces = bodies.leading(self._events, encode)
+        expires = max(config.since + WINDOW_SECONDS + _DAY, int(time.time()) + _DAY // 2)
+        origin = outsize.Origin(config.task_id, self._events[0].number, config.version == "0.3", expires)
+        encode = partial(_encode, expires=expires)
+        fit = partial(outsize.fitted, encode=encode, origin=origin)
+        if origin.whole:
+            return await self._whole_task(origin.number, fit)
+        self._pieces = bodies.leading(self._events, encode, fit)
         return self._pieces[config.piece]
 
     def cursor_after(self, call: Call) -> int:

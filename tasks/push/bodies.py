@@ -44,14 +44,16 @@ def state_of(event: Struct) -> str:
     return carrier["status"]["state"] if carrier else ""
 
 
-def leading(events: Sequence[Logged], encode: Encode) -> list[Call]:
-    """The call that takes as many of the first events as it can; or several calls, if the first event needs them."""
+def leading(events: Sequence[Logged], encode: Encode, fit: Encode) -> list[Call]:
+    """The call that takes as many of the first events as it can; or several calls, if the first event needs them.
+
+    `fit` encodes what may be too large and cannot be cut.
+    """
     first, event = events[0]
-    body = encode(event)
     if "artifactUpdate" not in event:
-        return [Call(first, first, body, state_of(event))]
-    if len(body) > MAX_BYTES:
-        pieces = list(_split(event["artifactUpdate"], encode))
+        return [Call(first, first, fit(event), state_of(event))]
+    if len(body := encode(event)) > MAX_BYTES:
+        pieces = [fit({"artifactUpdate": piece}) for piece in _split(event["artifactUpdate"], encode)]
         return [Call(first, first, piece, "", index, index + 1 < len(pieces)) for index, piece in enumerate(pieces)]
     # Merging drops all envelopes but one, so the sum of the separate bodies is an upper bound.
     chunks, size = [event["artifactUpdate"]], len(body)
@@ -82,13 +84,13 @@ def _merged(chunks: list[Struct]) -> Struct:
     return {**chunks[0], "artifact": artifact} | ({"lastChunk": True} if chunks[-1].get("lastChunk") else {})
 
 
-def _split(update: Struct, encode: Encode) -> Iterator[bytes]:
-    """Halve by parts, then by text. A data part or metadata cannot be halved, and goes whole."""
+def _split(update: Struct, encode: Encode) -> Iterator[Struct]:
+    """Halve by parts, then by text, for as far as that goes."""
     body = encode({"artifactUpdate": update})
     artifact = update["artifact"]
     halves = _halves(artifact["parts"]) if len(body) > MAX_BYTES else None
     if halves is None:
-        yield body
+        yield update
         return
     opening = {name: value for name, value in update.items() if name != "lastChunk"}
     yield from _split({**opening, "artifact": {**artifact, "parts": halves[0]}}, encode)

@@ -9,7 +9,7 @@ from tasks.push import calls
 from tasks.push.pacing import Rate
 from tasks.push.senders import Sender
 
-_rate = Rate()
+_rate = Rate("challenges")
 
 
 async def prove(sender: Sender, receiver: calls.Receiver, field: str) -> None:

@@ -4,6 +4,7 @@ from dataclasses import fields
 from typing import Any
 
 from django.db.models import Case, F, Max, When
+from django.db.models.functions import Abs
 
 from a2a_platform.db import sql
 from a2a_platform.protocol.errors import InvalidParams
@@ -103,4 +104,4 @@ def _replace(old: PushConfig, given: dict[str, Any]) -> None:
     if (old.version, old.states_only) != (given["version"], given["states_only"]):
         given |= {"piece": 0}
     due = Case(When(lease=0, then=0.0), default=F("due"))
-    PushConfig.objects.filter(pk=old.pk).update(**given, lease=0, due=due, since=None, failures=0)
+    PushConfig.objects.filter(pk=old.pk).update(**given, lease=-Abs("lease"), due=due, since=None, failures=0)

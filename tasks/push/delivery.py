@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from tasks.push import attempts, calls, retries, store
+from tasks.push import attempts, calls, entitlement, retries, store
 from tasks.push.backlog import Backlog
 from tasks.push.bodies import Call
 from tasks.push.models import STOPPED, Outcome
@@ -63,7 +63,7 @@ class Delivery:
                 config.since = int(time.time())
             return _SUSPENDED_SECONDS * random.uniform(0.5, 1.5), None
         # No task is left if it was purged just as this config was made.
-        if config.task_id is None or await attempts.revoked(config):
+        if config.task_id is None or (objection := await entitlement.objection(config)) == entitlement.REVOKED:
             config.cursor = STOPPED
             return None, None
         call = await self._backlog.next_call()
@@ -73,6 +73,9 @@ class Delivery:
         if call is None:
             config.cursor = config.horizon
             return None, None
+        if objection:
+            # As a failed attempt, so that the tenant sees why, and a right that was taken by mistake loses nothing.
+            return self._settle(call, calls.Answer(0, error=objection))
         if not await self._lane.enter(_LANE_WAIT_SECONDS):
             return self._put_off()
         try:

@@ -27,6 +27,8 @@ class PushConfig(models.Model):
     states_only = models.BooleanField()
     # Stands for the tenant and the URL without its query: calls in one lane take turns.
     lane = models.BigIntegerField()
+    # The person on whose consent it was made. No foreign key, since the number must outlast their account.
+    user_id = models.BigIntegerField(null=True)
 
     # The task's newest event, kept by the lifecycle funnel, and the last one that was dealt with.
     head = models.IntegerField()
@@ -40,7 +42,8 @@ class PushConfig(models.Model):
     since = models.BigIntegerField(null=True)
     # When a worker may take it, which while one holds it is the end of that lease.
     due = models.FloatField(db_default=0)
-    # A random number while a worker holds it, which each of that worker's writes checks.
+    # A random number while a worker holds it, which each of that worker's writes checks. It is negated to take
+    # it from the worker, whose call may still be in flight until `due`.
     lease = models.BigIntegerField(db_default=0)
 
     class Meta:
@@ -72,7 +75,7 @@ class Outcome(models.TextChoices):
 class Attempt(models.Model):
     task = models.ForeignKey(Task, models.CASCADE, related_name="webhook_attempts", db_constraint=False)
     tenant = models.ForeignKey("tenants.Tenant", models.DO_NOTHING, related_name="+", **UNCHECKED)
-    # An attempt outlives its config, so it keeps the config's name and URL, the latter without its query.
+    # An attempt outlives its config, so it keeps the config's name, and its URL as `redaction.server_of` shows it.
     config = models.ForeignKey(PushConfig, models.DO_NOTHING, related_name="+", **UNCHECKED)
     config_name = models.CharField(_("config"), max_length=MAX_NAME_LENGTH)
     url = models.CharField(_("URL"), max_length=200)

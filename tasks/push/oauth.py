@@ -30,7 +30,7 @@ class Grant(WireModel):
 # The secret is part of the key, so nobody gets a token that their own credentials would not.
 _tokens: dict[tuple[str, Grant], tuple[float, str]] = {}
 _requests: dict[tuple[asyncio.AbstractEventLoop, str, Grant], asyncio.Task[str]] = {}
-_rate = Rate()
+_rate = Rate("tokens")
 
 
 async def access_token(sender: Sender, grant: Grant) -> str:

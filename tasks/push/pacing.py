@@ -1,20 +1,25 @@
 """Limits that keep one receiver from being flooded, and from using up a worker."""
 
 import asyncio
+import math
 import random
 import time
-from collections import deque
+from collections import Counter, deque
 
 from django.conf import settings
 from yarl import URL
 
+from a2a_platform.db.batch import Batcher
 from a2a_platform.outbound.addresses import normal_host
+from a2a_platform.tenants.ledger import Draw, Drawn, ledger
 from tasks.push.senders import Sender
 
 MAX_WAIT_SECONDS = 1.0
 
 _NARROWEST, _WIDEST = 8, 128
 _HANG_SECONDS = 5
+
+_draw: Batcher[Draw, Drawn] = Batcher.in_thread(lambda draws: ledger().draw(draws))
 
 
 class Lane:
@@ -74,9 +79,14 @@ class Lane:
 
 
 class Rate:
-    """A2A_WEBHOOK_RATE for each tenant and host, with a second's worth as a burst."""
+    """A2A_WEBHOOK_RATE for each tenant and host, with a second's worth as a burst.
 
-    def __init__(self) -> None:
+    A process spaces its own calls, and draws a tenth of a second's at a time from the ledger that all of them share.
+    """
+
+    def __init__(self, purpose: str = "calls") -> None:
+        self._purpose = purpose
+        self._credit: Counter[tuple[int, str]] = Counter()
         self._next_call: dict[tuple[int, str], float] = {}
         self._next_return: dict[tuple[int, str], float] = {}
 
@@ -88,16 +98,30 @@ class Rate:
         now, gap = time.monotonic(), 1 / settings.A2A_WEBHOOK_RATE
         turn = max(self._next_call.get(key, 0), now - 1) + gap
         if turn - now > MAX_WAIT_SECONDS:
-            # Those turned away come back spread out at the same rate, not all at once to be turned away again.
-            back = self._next_return[key] = max(self._next_return.get(key, 0), now + MAX_WAIT_SECONDS) + gap
-            return back - now
+            return self._come_back(key)
         if key not in self._next_call and len(self._next_call) % 1000 == 999:
             self._forget_idle(now)
         self._next_call[key] = turn
         if turn > now:
             await asyncio.sleep(turn - now)
+        if not self._credit[key]:
+            rate = settings.A2A_WEBHOOK_RATE
+            # The block on top makes up for what was drawn ahead, so a process that is alone is never turned away here.
+            block = math.ceil(rate / 10)
+            drawn = await _draw(Draw(f"webhook {self._purpose} {sender.id} {key[1]}", rate, rate + block, block))
+            self._credit[key] += drawn.granted
+        if not self._credit[key]:
+            return self._come_back(key)
+        self._credit[key] -= 1
         return 0
+
+    def _come_back(self, key: tuple[int, str]) -> float:
+        """Those turned away come back spread out at the same rate, not all at once to be turned away again."""
+        now, gap = time.monotonic(), 1 / settings.A2A_WEBHOOK_RATE
+        self._next_return[key] = max(self._next_return.get(key, 0), now + MAX_WAIT_SECONDS) + gap
+        return self._next_return[key] - now
 
     def _forget_idle(self, now: float) -> None:
         self._next_call = {key: turn for key, turn in self._next_call.items() if turn > now - 1}
         self._next_return = {key: turn for key, turn in self._next_return.items() if turn > now}
+        self._credit = Counter({key: self._credit[key] for key in self._next_call})

@@ -31,6 +31,7 @@ class Prepared:
     version: str
     states_only: bool
     lane: int
+    user_id: int | None
 
 
 @contextmanager
@@ -85,6 +86,7 @@ async def check(caller: Caller, config: TaskPushNotificationConfig, version: str
         version=version,
         states_only=_EVENT_CHOICES.get(fragment, False),
         lane=int.from_bytes(lane[:7]),
+        user_id=caller.user_pk,
     )
 
 

@@ -7,7 +7,7 @@ from a2a_platform.db.cache import Cache
 from a2a_platform.outbound.addresses import normal_host
 from a2a_platform.tenants.models import Client, Tenant
 
-_SECONDS = 2
+SECONDS = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +30,9 @@ class Sender:
 class ClientSettings(NamedTuple):
     audience: str
     revoked: bool
+    agents: frozenset[str]
+    scopes: list[str]
+    external: bool
 
 
 def listed(host: str, patterns: list[str]) -> bool:
@@ -60,10 +63,14 @@ def _read_certificates(ids: list[int]) -> dict[int, tuple[str, str]]:
 
 
 def _read_clients(ids: list[int]) -> dict[int, ClientSettings]:
-    rows = Client.objects.filter(pk__in=ids).values_list("pk", "webhook_audience", "revoked_at")
-    return {pk: ClientSettings(audience, revoked_at is not None) for pk, audience, revoked_at in rows}
+    columns = ("pk", "webhook_audience", "revoked_at", "agents", "scopes", "external_id")
+    rows = Client.objects.filter(pk__in=ids).values_list(*columns)
+    return {
+        pk: ClientSettings(audience, bool(revoked_at), frozenset(agents), scopes, bool(external_id))
+        for pk, audience, revoked_at, agents, scopes, external_id in rows
+    }
 
 
-senders: Cache[int, Sender] = Cache(_read_senders, seconds=_SECONDS)
-certificates: Cache[int, tuple[str, str]] = Cache(_read_certificates, seconds=_SECONDS)
-clients: Cache[int, ClientSettings] = Cache(_read_clients, seconds=_SECONDS)
+senders: Cache[int, Sender] = Cache(_read_senders, seconds=SECONDS)
+certificates: Cache[int, tuple[str, str]] = Cache(_read_certificates, seconds=SECONDS)
+clients: Cache[int, ClientSettings] = Cache(_read_clients, seconds=SECONDS)

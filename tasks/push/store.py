@@ -48,8 +48,10 @@ class Leased:
     failures: int
     since: int
     lease: int
+    user_id: int | None
 
     task_id: str
+    agent_id: int
     context_id: str
     created_at: datetime | str
     owner: str
@@ -58,10 +60,10 @@ class Leased:
     request: str | None
 
 
-_CONFIG_COLUMNS = [field.name for field in fields(Leased)][:15]
+_CONFIG_COLUMNS = [field.name for field in fields(Leased)][:16]
 _READ = f"""
     SELECT {", ".join(f'config."{name}"' for name in _CONFIG_COLUMNS)},
-        CAST(task.id AS TEXT), task.context_id, task.created_at, task.owner, task.client_id,
+        CAST(task.id AS TEXT), task.agent_id, task.context_id, task.created_at, task.owner, task.client_id,
         CASE WHEN %(traced)s THEN task.request END
     FROM {{}} AS config LEFT JOIN tasks_task AS task ON task.id = config.task_id
 """
@@ -108,6 +110,19 @@ def _claim(wish: Wish) -> list[Leased]:
 
 def _claim_each(wishes: list[Wish]) -> list[list[Leased]]:
     return [_claim(wish) for wish in wishes]
+
+
+def borrow(config_id: int) -> int | None:
+    """Lease a config for a call that is made by hand, unless one is in flight."""
+    lease = secrets.randbits(62) + 1
+    taken = sql.fetch(
+        f"""UPDATE push_pushconfig SET lease = %(lease)s,
+                due = CASE WHEN due > {NOW} + {LEASE_SECONDS} THEN due ELSE {NOW} + {LEASE_SECONDS} END
+            WHERE id = %(id)s AND (lease = 0 OR due <= {NOW}) RETURNING id""",
+        id=config_id,
+        lease=lease,
+    )
+    return lease if taken else None
 
 
 def look_up(config_id: int) -> Leased | None:

@@ -4,6 +4,7 @@ Tables are found by following what would be deleted with the tenant, so a new on
 """
 
 import asyncio
+import re
 import zipfile
 from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -16,18 +17,24 @@ from django.db.models import Q, QuerySet
 from django.http import StreamingHttpResponse
 
 from a2a_platform.protocol import json
+from a2a_platform.sdk.host import FILE_SCHEME
 from a2a_platform.tenants import audit
 from a2a_platform.tenants.actors import Actor
 from a2a_platform.tenants.models import Role, Tenant, User
 from a2a_platform.tenants.vault import SealedTextField
+from tasks.files import links
 from tasks.files.storage import PIECE_BYTES
-from tasks.models import StoredFile
+from tasks.models import Context, JournalEntry, StoredFile, Task
+from tasks.oversight.redaction import Redactor, server_of
+from tasks.push.models import PushConfig
 
 _OMITTED_TABLES = {
     *("tenants.accesstoken", "tenants.refreshtoken", "tenants.idtoken", "tenants.authorizationcode"),
     *("tenants.user", "usage.unfinished", "tasks.turn"),
 }
 _OMITTED_COLUMNS = {"digest", "client_secret", "check_value", "listeners", "worker"}
+# Of a task and its records: text that holds a JSON value on each line.
+_JSON_COLUMNS = {"message", "request", "status", "history", "body", "inbound", "value"}
 _KEYS_AT_ONCE = 2000
 # A row can be many megabytes.
 _ROWS_AT_ONCE = 20
@@ -37,7 +44,7 @@ _thread = ThreadPoolExecutor(1, thread_name_prefix="export")
 
 
 def response(actor: Actor, tenant: Tenant) -> StreamingHttpResponse:
-    """Secrets stay behind, sealed or hashed as they are."""
+    """Every row is there. Secrets stay behind, and so does whatever a task's detail hides."""
     actor.require(tenant, Role.OWNER)
     audit.record(actor, tenant, "tenant.export", tenant)
     disposition = f'attachment; filename="{tenant.slug}.zip"'
@@ -70,9 +77,11 @@ def _entries(tenant: Tenant) -> Iterator[tuple[str, Iterator[bytes]]]:
         yield f"{model._meta.label_lower}.jsonl", _lines(model._base_manager.filter(**{lookup: tenant.pk}), columns)
     people = User.objects.filter(Q(memberships__tenant=tenant) | Q(end_user_of__tenant=tenant)).distinct()
     yield "tenants.user.jsonl", _lines(people, ["id", "username", "name", "subject"])
-    for page in _pages(StoredFile.objects.filter(task__tenant=tenant, complete=True), ["id"]):
-        for row in page:
-            yield f"files/{row['id']}", _contents(StoredFile(**row).path)
+    for page in _pages(StoredFile.objects.filter(task__tenant=tenant, complete=True), ["id", "task_id"]):
+        for row, hide in _with_redactors(page):
+            pieces = _contents(StoredFile(**row).path)
+            is_step_result = JournalEntry.objects.filter(task=row["task_id"], file=row["id"]).exists()
+            yield f"files/{row['id']}", _step_result(pieces, hide) if is_step_result else pieces
     for page in _pages(tenant.builds.exclude(source=""), ["id", "source"]):
         for row in page:
             yield f"bundles/{row['id']}.zip", _contents(row["source"])
@@ -90,7 +99,31 @@ def _pages(rows: QuerySet, columns: list[str]) -> Iterator[list[dict[str, Any]]]
 
 def _lines(rows: QuerySet, columns: list[str]) -> Iterator[bytes]:
     for page in _pages(rows, columns):
+        if rows.model is PushConfig:
+            page = [row | {"url": server_of(row["url"])} for row in page]
+        elif rows.model in (Task, Context) or "task_id" in columns:
+            page = [{name: _shown(name, row[name], hide) for name in row} for row, hide in _with_redactors(page)]
         yield "".join(f"{json.dumps(row)}\n" for row in page).encode()
+
+
+def _with_redactors(page: list[dict[str, Any]]) -> list[tuple[dict[str, Any], Redactor]]:
+    """For rows that name their agent or their task. Those of a task that has just been purged are left out."""
+    ids = [row.get("task_id") or row["id"] for row in page]
+    agents = {row["id"]: row["agent_id"] for row in page if "agent_id" in row}
+    found = Redactor.of_each(agents or dict(Task.objects.filter(id__in=ids).values_list("id", "agent_id")))
+    return [(row, found[key]) for row, key in zip(page, ids, strict=True) if key in found]
+
+
+def _shown(column: str, value: Any, hide: Redactor) -> Any:
+    if not (column in _JSON_COLUMNS and value and isinstance(value, str)):
+        return hide(value)
+    # A file's reference is a right to read it, so the file's name in the archive takes its place.
+    named = re.sub(rf"{FILE_SCHEME}[\w-]+", lambda found: f"files/{links.file_id(found[0])}", value)
+    return "\n".join(json.dumps(hide(json.loads(line))) for line in named.split("\n"))
+
+
+def _step_result(pieces: Iterator[bytes], hide: Redactor) -> Iterator[bytes]:
+    yield _shown("value", b"".join(pieces).decode(), hide).encode()
 
 
 def _contents(name: str) -> Iterator[bytes]:

@@ -10,7 +10,7 @@ from django.utils import timezone
 from a2a_platform.db.threads import run_on
 from a2a_platform.tenants import keys
 from tasks.runner.services import Service, register
-from tasks.usage import cleanup, meter
+from tasks.usage import cleanup, meter, records
 from tasks.usage.models import Chore
 
 # If the worker dies in a job, another starts it after this long.
@@ -63,4 +63,5 @@ class Cleaning(_Chores):
     def do(self) -> bool:
         when_due(keys.rotate_due, 600)
         when_due(cleanup.forget_expired_secrets, 600)
+        when_due(records.trim_records, 60, rest=100)
         return when_due(cleanup.erase_deleted_tenants, 5) | when_due(cleanup.apply_retention, 60, rest=100)

@@ -48,3 +48,11 @@ async def wide(run: Run):
 @agent(name="Shower", description="Shows another agent's file in a status message.")
 async def shower(run: Run):
     await run.status((await run.call(run.message.text, "hi")).artifacts[0].parts)
+
+
+@agent(name="Bulky", description="Says and returns things that cannot be cut into chunks.")
+async def bulky(run: Run):
+    await run.status("s" * 300_000)
+    await run.artifact([Part(text="before"), Part(data={"rows": ["d" * 1000] * 300})])
+    await run.artifact(Part(raw=b"\0\1" * 110_000, filename="a.bin", media_type="image/png"))
+    await run.artifact(Part(text="described", metadata={"note": "m" * 300_000}))

@@ -27,3 +27,14 @@ async def asker(run: Run):
 @agent(name="Failer", description="Fails.")
 async def failer(run: Run):
     raise Failed("No.")
+
+
+@agent(name="Hoarder", description="Keeps its secret in a large step result, and returns a large file.")
+async def hoarder(run: Run):
+    secret = await run.secret("KEY")
+
+    async def gather():
+        return ["y" * 3_000_000, secret]
+
+    await run.step("gather", gather)
+    return b"x" * 3_000_000

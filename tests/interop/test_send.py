@@ -10,8 +10,10 @@ import threading
 from contextlib import suppress
 
 import httpx
+import httpx2
 import pytest
 
+from a2a_platform.client.terminal.credentials import gathered
 from a2a_platform.client.terminal.display import Display
 from a2a_platform.protocol.types import TaskArtifactUpdateEvent
 from tests.harness import free_port
@@ -27,9 +29,9 @@ def caller(tenant):
 
 @pytest.fixture
 def start(tmp_path):
-    def start(*arguments, key=""):
+    def start(*arguments, key="", **more):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        environment = {"PATH": os.environ["PATH"], "A2A_API_KEY": key}
+        environment = {"PATH": os.environ["PATH"], "A2A_API_KEY": key, **more}
         return subprocess.Popen([*MANAGE, "send", *arguments], cwd=tmp_path, env=environment, text=True, **pipes)
 
     return start
@@ -135,3 +137,42 @@ def test_an_artifact_that_starts_again_is_printed_only_where_it_differs(capsys):
         artifact = {"artifactId": "a", "parts": [{"text": text}]}
         display.show(TaskArtifactUpdateEvent(task_id="t", context_id="c", artifact=artifact, append=append))
     assert capsys.readouterr().out == "one two three\nother"
+
+
+def test_credentials_in_the_environment_go_only_where_they_are_meant_to(start, caller, wire, platform):
+    key, client = caller.client["apiKey"], caller.client
+    oauth = {"A2A_CLIENT_ID": client["clientId"], "A2A_CLIENT_SECRET": client["clientSecret"]}
+    elsewhere = caller.via(wire.url).url
+    withheld = [
+        start(caller.url, "count 1", key=key, A2A_CREDENTIALS_FOR=wire.url),
+        start(caller.url, "count 1", "--endpoint", elsewhere, key=key, A2A_CREDENTIALS_FOR=platform.url),
+        # The card names the platform's own URL, for calls and for tokens.
+        start(elsewhere, "count 1", key=key, A2A_CREDENTIALS_FOR=wire.url),
+        start(elsewhere, "count 1", "--endpoint", elsewhere, **oauth, A2A_CREDENTIALS_FOR=wire.url),
+    ]
+    sent = [
+        start(caller.url, "count 1", **oauth, A2A_CREDENTIALS_FOR=f"{wire.url}, {caller.url}"),
+        start(caller.url, "count 1", f"--api-key={key}", A2A_CREDENTIALS_FOR=wire.url),
+    ]
+    for process in withheld:
+        _, err = process.communicate(timeout=60)
+        assert process.returncode == 1 and "A2A_CREDENTIALS_FOR" in err
+    assert [process.communicate(timeout=60)[0] for process in sent] == ["0 \n"] * 2
+
+
+@pytest.mark.parametrize(
+    ("environment", "url", "sent"),
+    [
+        ({}, "http://127.0.0.1:8000/a2a/acme/echo", True),
+        ({}, "http://localhost:9000/", True),
+        ({}, "https://agents.example/a2a/acme/echo", False),
+        ({}, "http://127.0.0.1.example/", False),
+        ({"A2A_PUBLIC_URL": "https://agents.example"}, "https://AGENTS.example:443/a2a/acme/echo", True),
+        ({"A2A_PUBLIC_URL": "https://agents.example"}, "http://agents.example/a2a/acme/echo", False),
+        ({"A2A_CREDENTIALS_FOR": "https://agents.example"}, "https://agents.example.net/", False),
+        ({"A2A_CREDENTIALS_FOR": "agents.example"}, "https://agents.example/", True),
+    ],
+)
+def test_where_the_environments_credentials_are_meant_to_go(environment, url, sent):
+    credentials = gathered({}, {}, {"A2A_API_KEY": "k", **environment})
+    assert credentials.meant_for(httpx2.URL(url)) == sent

@@ -170,7 +170,7 @@ def test_attempts_are_listed_and_sent_again_by_their_own_tenant_only(platform, t
     calls = receiver.until()
     listed = eventually(lambda: len(found := attempts(tenant, task)) == len(calls) and found)
     assert [(attempt["eventId"], attempt["status"], attempt["url"]) for attempt in listed] == [
-        (call.id, 204, receiver.url) for call in calls
+        (call.id, 204, f"{receiver.base}/…") for call in calls
     ]
     assert attempts(tenant, task, since="1070-07-26T09:18:30+21:53") == listed
     for attempt, call in zip(listed, calls, strict=True):

@@ -35,6 +35,7 @@ PAGES = {
     # Knowing one of these two URLs is the right to use it. Here the secret part is wrong.
     "callbacks/*/*/*": ("POST", everyone(404)),
     "files/*": ("GET", everyone(404)),
+    "files/parts/*": ("GET", everyone(404)),
     "healthz/": ("GET", everyone(200)),
     "readyz/": ("GET", everyone(200)),
     "metrics/": ("GET", everyone(404)),

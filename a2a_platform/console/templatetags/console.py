@@ -8,7 +8,6 @@ from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
 from a2a_platform.console import parts, wording
-from tasks.oversight.redaction import Redactor
 
 register = template.Library()
 
@@ -84,12 +83,6 @@ def pretty(value: Any) -> str:
 @register.filter
 def inline(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
-
-
-@register.filter
-def without_tokens(text: str) -> str:
-    """A webhook's URL may be another task's callback."""
-    return Redactor()(text)
 
 
 @register.filter

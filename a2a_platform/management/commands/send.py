@@ -8,21 +8,13 @@ from typing import Any
 import httpx2
 from django.core.management import BaseCommand, CommandError
 
-from a2a_platform.client import Client, ClientError, Credentials, Denied
+from a2a_platform.client import Client, ClientError, Denied
 from a2a_platform.client.discovery import BINDINGS
-from a2a_platform.client.terminal import files
+from a2a_platform.client.terminal import credentials, files
 from a2a_platform.client.terminal.session import FAILED, WAITING, Session
 from a2a_platform.protocol import json
 from a2a_platform.protocol.types import MAX_PARTS, Part
 
-_CREDENTIALS = {
-    "token": "a bearer token",
-    "api_key": "an API key",
-    "client_id": "an OAuth client's id",
-    "client_secret": "its secret",
-    "token_url": "its token endpoint, if the card names none",
-    "scope": "the scopes to ask for",
-}
 _INTERRUPTED = 130
 
 
@@ -60,7 +52,7 @@ class Command(BaseCommand):
         add("--extension", action="append", default=[], metavar="URI", help="activate an extension")
         add("--binding", choices=BINDINGS, default="", help="use this one of the card's interfaces")
         add("--endpoint", default="", metavar="URL", help="call this URL in place of the one in the card")
-        for name, meaning in _CREDENTIALS.items():
+        for name, meaning in credentials.MEANINGS.items():
             add(f"--{name.replace('_', '-')}", help=f"{meaning} (or set A2A_{name.upper()})")
         add("--header", "-H", type=_header, action="append", default=[], help="another header, as 'Name: value'")
 
@@ -77,9 +69,8 @@ class Command(BaseCommand):
 
     def _send(self, options: dict[str, Any]) -> int:
         parts, http = _parts(options), httpx2.AsyncClient()
-        client = Client(
-            http, options["url"], _credentials(options), binding=options["binding"], endpoint=options["endpoint"]
-        )
+        gathered = credentials.gathered(options, dict(options["header"]), os.environ)
+        client = Client(http, options["url"], gathered, binding=options["binding"], endpoint=options["endpoint"])
         session = Session(client, options["save"], options["extension"], as_json=options["json"])
         session.position.task_id, session.position.context_id = options["task"], options["context"]
         with asyncio.Runner() as runner:
@@ -92,8 +83,7 @@ class Command(BaseCommand):
             except KeyboardInterrupt:
                 status = _INTERRUPTED
             except ClientError as error:
-                advice = " Give --api-key, --token, or --client-id and --client-secret."
-                session.display.note(f"{error}{advice if isinstance(error, Denied) else ''}")
+                session.display.note(f"{error}{_advice(client) if isinstance(error, Denied) else ''}")
                 return FAILED
             finally:
                 session.display.end_line()
@@ -115,13 +105,7 @@ def _parts(options: dict[str, Any]) -> list[Part]:
     return parts
 
 
-def _credentials(options: dict[str, Any]) -> Credentials:
-    """Credentials given as options are the only ones sent, since those in the environment may be another agent's."""
-    given = {name: (options[name] or "").strip() for name in _CREDENTIALS}
-    ambient = {name: os.environ.get(f"A2A_{name.upper()}", "").strip() for name in _CREDENTIALS}
-    if given["token"] or given["api_key"]:
-        ambient = {}
-    elif given["client_id"]:
-        ambient.update(token="", api_key="")
-    values = {name: given[name] or ambient.get(name, "") for name in _CREDENTIALS}
-    return Credentials(**values, headers=dict(options["header"]))
+def _advice(client: Client) -> str:
+    if server := client.withheld_from:
+        return f" The credentials in the environment go to {server} only if A2A_CREDENTIALS_FOR names it."
+    return " Give --api-key, --token, or --client-id and --client-secret."

@@ -85,6 +85,17 @@ class Credential(models.Model):
     expires_at = models.DateTimeField(null=True)
 
 
+class Consent(models.Model):
+    """A person lets a client act for them. It lasts until it is withdrawn, however soon their tokens lapse."""
+
+    # Named as on the toolkit's tokens, which are revoked along with it.
+    application = models.ForeignKey(Client, models.CASCADE, related_name="consents", db_index=False)
+    user = models.ForeignKey("User", models.CASCADE, related_name="consents")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["application", "user"], name="one_consent")]
+
+
 class AccessToken(toolkit.AbstractAccessToken):
     class Meta:
         indexes = [models.Index(fields=["expires"], name="access_token_expiry")]

@@ -1,5 +1,7 @@
 """People, how they sign in, and what they may manage."""
 
+from datetime import timedelta
+
 from django.conf import settings
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
@@ -151,6 +153,8 @@ class ManagementKey(models.Model):
     user = models.ForeignKey(User, models.CASCADE, null=True, blank=True, related_name="management_keys")
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField(_("expires"))
+    # What a successor gets, although the key that made this one may have cut its own life short.
+    life = models.DurationField(default=timedelta(days=365), editable=False)
     last_used_at = models.DateTimeField(_("last used"), null=True, blank=True)
     replaced = models.BooleanField(default=False, editable=False)
 

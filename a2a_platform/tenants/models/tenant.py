@@ -1,5 +1,7 @@
 """A tenant, its signing keys and its audit log."""
 
+import math
+
 from django.conf import settings
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
@@ -39,6 +41,8 @@ class Tenant(models.Model):  # type: ignore[django-manager-missing]
     max_stored_bytes = models.BigIntegerField(
         _("stored bytes"), null=True, blank=True, default=20 * 1024**3, validators=BYTES
     )
+    # About what its audit log and its agents' revisions take up.
+    record_bytes = models.BigIntegerField(default=0, editable=False)
 
     # The owners' settings.
     retention_days = models.IntegerField(_("days to keep finished tasks"), null=True, blank=True, validators=_DAYS)
@@ -57,6 +61,11 @@ class Tenant(models.Model):  # type: ignore[django-manager-missing]
 
     def __str__(self) -> str:
         return self.slug
+
+    @property
+    def max_record_bytes(self) -> float:
+        """A twentieth on top of the storage quota, so that a tenant whose tasks fill that can still be managed."""
+        return math.inf if self.max_stored_bytes is None else max(self.max_stored_bytes // 20, 1024**2)
 
     @property
     def issuer(self) -> str:

@@ -46,6 +46,8 @@ class Validator(OAuth2Validator):
             # The toolkit checks a refresh token before it locks it, so two refreshes that race could both succeed.
             if presented := getattr(request, "refresh_token_instance", None):
                 RefreshToken.objects.select_for_update().get(pk=presented.pk, revoked=None)
+            if request.grant_type == "authorization_code":
+                client.consents.get_or_create(user=request.user)
             super().save_bearer_token(token, request, *args, **kwargs)
 
     def _validate_resource_uris(self, request: Request, resources: list[str]) -> None:

@@ -16,7 +16,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 from a2a_platform.tenants import audit, throttle
 from a2a_platform.tenants.actors import Actor
 from a2a_platform.tenants.clients import revoke_tokens
-from a2a_platform.tenants.models import Client, RefreshToken, User
+from a2a_platform.tenants.models import Client, User
 from a2a_platform.tenants.pages.common import page
 from a2a_platform.tenants.pages.signin import LINK_USED_AT, password_attempt, too_many_attempts
 
@@ -47,8 +47,7 @@ def account(request: HttpRequest) -> HttpResponse:
             update_session_auth_hash(request, user)
             request.session.pop(LINK_USED_AT, None)
             return HttpResponseRedirect(f"{reverse('account')}?changed")
-    granted = RefreshToken.objects.filter(user=user, revoked=None).values("application")
-    apps = Client.objects.filter(pk__in=granted).select_related("tenant").order_by("name")
+    apps = Client.objects.filter(consents__user=user, builtin=False).select_related("tenant").order_by("name")
     return render(request, "accounts/account.html", {"form": form, "apps": apps, "changed": "changed" in request.GET})
 
 
