@@ -271,7 +271,8 @@ paths:
   /api/v1/installation/operator-keys/{id}/rotate/:
     post:
       operationId: installation_operator_keys_rotate_create
-      description: Make a successor with the same name, role and life span.
+      description: Make a successor with the same name and role. It expires no later
+        than the key that asks for it.
       parameters:
       - in: path
         name: id
@@ -1991,7 +1992,8 @@ paths:
   /api/v1/tenants/{tenant}/management-keys/{id}/rotate/:
     post:
       operationId: management_keys_rotate_create
-      description: Make a successor with the same name, role and life span.
+      description: Make a successor with the same name and role. It expires no later
+        than the key that asks for it.
       parameters:
       - in: path
         name: id
@@ -4070,7 +4072,7 @@ components:
         expiresAt:
           type: string
           format: date-time
-          description: In a year, unless given.
+          description: By default in a year. Never later than the key that makes it.
         lastUsedAt:
           type:
           - string
@@ -4107,7 +4109,7 @@ components:
         expiresAt:
           type: string
           format: date-time
-          description: In a year, unless given.
+          description: By default in a year. Never later than the key that makes it.
       required:
       - name
     ManagementKeyWithSecret:
@@ -4148,7 +4150,7 @@ components:
         expiresAt:
           type: string
           format: date-time
-          description: In a year, unless given.
+          description: By default in a year. Never later than the key that makes it.
         lastUsedAt:
           type:
           - string

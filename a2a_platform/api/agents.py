@@ -104,13 +104,19 @@ def query(request: Request, serializer: type[Serializer]) -> dict[str, Any]:
 
 
 class Agents(mixins.ListModelMixin, mixins.RetrieveModelMixin, TenantViewSet):
-    queryset = Agent.objects.existing().select_related("tenant", "revision")
+    queryset = Agent.objects.none()
     serializer_class = AgentSerializer
     filterset_class = AgentFilter
     ordering = ("slug",)
     lookup_field = "slug"
     lookup_url_kwarg = "agent"
     lookup_value_regex = SLUG
+
+    def get_queryset(self) -> QuerySet[Agent]:
+        if getattr(self, "swagger_fake_view", False):
+            return self.queryset
+        # Through the tenant, so that each agent has it without a join.
+        return self.tenant.agents.existing().select_related("revision")
 
     @extend_schema(request=NewAgent, responses={201: AgentSerializer})
     def create(self, request: Request, **kwargs: Any) -> Response:

@@ -6,12 +6,13 @@ audit log, since the console and the commands call it too.
 
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
-from typing import IO, Any
+from functools import cache
+from typing import IO, Any, cast
 
 from django.conf import settings
 from django.core.exceptions import ValidationError as DjangoValidationError
 from django.db import DataError
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 from django_filters.rest_framework import DjangoFilterBackend, IsoDateTimeFilter
@@ -27,6 +28,8 @@ from a2a_platform.tenants import throttle, tokens
 from a2a_platform.tenants.actors import Actor
 from a2a_platform.tenants.models import ManagementKey, Role, Tenant
 
+_KEYS = ManagementKey.objects.select_related("tenant")
+
 
 class KeyAuthentication(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[Actor, ManagementKey]:
@@ -34,11 +37,11 @@ class KeyAuthentication(BaseAuthentication):
         if scheme.lower() != "bearer":
             raise exceptions.NotAuthenticated("Send a management key as “Authorization: Bearer …”.")
         now = timezone.now()
-        matching = ManagementKey.objects.filter(digest=tokens.digest(secret.strip()), expires_at__gt=now)
-        key = matching.annotate(tenants_rate=F("tenant__requests_per_second")).first()
-        if key is None:
+        matching = _KEYS.filter(digest=tokens.digest(secret.strip()))
+        key = next(iter(matching), None)
+        if key is None or key.expires_at <= now:
             raise exceptions.AuthenticationFailed("This management key is unknown, expired or revoked.")
-        if key.tenants_rate is not None:
+        if key.tenant and key.tenant.requests_per_second is not None:
             # Half for each key, so that one which has leaked or run away leaves room to revoke it.
             throttle.spend(
                 throttle.bucket("management key", key.pk, burst=300, per_minute=600),
@@ -130,6 +133,15 @@ class Serializer(serializers.Serializer):
             raise serializers.ValidationError({name[:100]: ["There is no such field."] for name in unknown[:10]})
         return super().to_internal_value(data)
 
+    def to_representation(self, instance: Any) -> Any:
+        """Building the fields costs more than using them, so one instance presents for all. It has no context."""
+        return super(Serializer, _presenter(type(self))).to_representation(instance)
+
+
+@cache
+def _presenter(kind: type[Serializer]) -> Serializer:
+    return kind()
+
 
 class ModelSerializer(Serializer, serializers.ModelSerializer):
     pass
@@ -165,6 +177,10 @@ class View(generics.GenericAPIView):
             if any("\0" in value for value in values):
                 raise exceptions.ValidationError({name: "Null characters are not allowed."})
 
+    def filter_queryset(self, queryset: Any) -> Any:
+        asked = self.request.query_params.keys() - {Paging.cursor_query_param, Paging.page_size_query_param}
+        return super().filter_queryset(queryset) if asked else queryset
+
     def valid(self, serializer: type[serializers.BaseSerializer] | None = None, *, partial: bool = False) -> Any:
         """The request's body, checked by `serializer` or the view's own."""
         checking = (serializer or self.get_serializer_class())(
@@ -194,7 +210,8 @@ class TenantView(View):
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
-        self.tenant = self.actor.tenants().get(slug=kwargs["tenant"])
+        own = cast(ManagementKey, request.auth).tenant
+        self.tenant = own if own and own.slug == kwargs["tenant"] else self.actor.tenants().get(slug=kwargs["tenant"])
         self.actor.require(
             self.tenant, self.read_role if request.method in permissions.SAFE_METHODS else self.write_role
         )

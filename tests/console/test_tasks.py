@@ -163,7 +163,8 @@ def test_a_callback_url_that_is_a_webhook_keeps_its_token(tenant, owner, receive
     task = tenant.caller("tests.handlers.basic:echo").send("x", {"taskPushNotificationConfig": {"url": url}})["task"]
     eventually(Attempt.objects.filter(task=task["id"]).exists)
     for path in ("webhooks/", f"tasks/{task['id']}/"):
-        assert receiver.url in (text := owner.get(path).text) and "the-token" not in text
+        text = owner.get(path).text
+        assert receiver.url.replace("/hook", "/…") in text and "the-token" not in text
 
 
 @pytest.mark.once

@@ -1,12 +1,11 @@
 """Calls are made only for a caller that could still register them."""
 
-from itertools import count
+from functools import partial
 
 import pytest
 from aiohttp import web
 
 from a2a_platform.tenants.models import RefreshToken
-from tasks import doorbell
 from tasks.push.models import PushConfig
 from tests.harness import Caller, eventually
 from tests.push.helpers import attempts, configure, send
@@ -20,23 +19,22 @@ def later(call):
     return web.Response(status=503, headers={"Retry-After": "3600"})
 
 
-def retried(tenant, task):
-    """The attempt that follows, without its back-off."""
-    before = len(eventually(lambda: attempts(tenant, task)))
-    eventually(lambda: PushConfig.objects.filter(task_id=task["id"], lease=0).update(due=0))
-    doorbell.ring("push")
-    return eventually(lambda: attempts(tenant, task)[before:])[0]
+def retried(tenant, tasks):
+    """For each task, the attempt that follows, without its back-off."""
+    before = {name: len(eventually(partial(attempts, tenant, task))) for name, task in tasks.items()}
+    PushConfig.objects.filter(task_id__in=[task["id"] for task in tasks.values()], lease=0).update(due=0)
+    return {name: eventually(lambda name=name: attempts(tenant, tasks[name])[before[name] :])[0] for name in tasks}
 
 
 def test_calls_are_withheld_when_a_right_goes_and_resume_when_it_is_back(platform, tenant, receivers):
     receiver, agent, public = receivers(later), tenant.agent(DONE), tenant.agent(DONE, access="public")
     configure(tenant, domains=["127.0.0.1"])
-    app, paths = tenant.client(agent, redirectUris=[BACK]), count()
+    app = tenant.client(agent, redirectUris=[BACK])
     people = {"disconnected": person(tenant), "end user": person(tenant), "member": person(tenant, "viewer")}
     people["logged out"] = person(tenant)
     callers = {name: Caller(agent.url, as_user(consent(platform, agent, app, one))) for name, one in people.items()}
     callers |= {"grant": tenant.caller(agent), "scope": tenant.caller(agent), "anonymous": Caller(public.url)}
-    tasks = {name: send(caller, f"{receiver.base}/{next(paths)}") for name, caller in callers.items()}
+    tasks = {name: send(callers[name], f"{receiver.base}/{index}") for index, name in enumerate(callers)}
 
     people["disconnected"].submit(f"/accounts/apps/{app['clientId']}/disconnect/", "/accounts/")
     tenant.api.delete(f"end-users/{people['end user'].user.end_user_of.get().pk}/").raise_for_status()
@@ -46,18 +44,20 @@ def test_calls_are_withheld_when_a_right_goes_and_resume_when_it_is_back(platfor
         tenant.api.patch(f"clients/{callers[name].client['clientId']}/", json=change).raise_for_status()
     tenant.api.patch(f"agents/{public.slug}/", json={"access": "private"}).raise_for_status()
 
+    def called():
+        return {name for name, attempt in retried(tenant, tasks).items() if "Withheld" not in attempt["error"]}
+
     # Workers learn of it within 2 s.
-    for name in tasks.keys() - {"logged out"}:
-        eventually(lambda name=name: "Withheld" in retried(tenant, tasks[name])["error"], timeout=8, interval=0.3)
-    receiver.respond = lambda call: 204
-    assert {name for name, task in tasks.items() if retried(tenant, task)["status"]} == {"logged out"}
+    eventually(lambda: called() == {"logged out"}, timeout=10)
     assert app["name"] in people["logged out"].get("/accounts/").text
 
     tenant.api.patch(f"clients/{callers['grant'].client['clientId']}/", json={"agents": [agent.slug]})
     consent(platform, agent, app, people["disconnected"])
-    for name in ("grant", "disconnected"):
-        retried(tenant, tasks[name])
-        assert receiver.until(path=f"/{list(tasks).index(name)}")[0].state == "SUBMITTED"
+    receiver.respond = lambda call: 204
+    retried(tenant, tasks)
+    paths = {f"/{list(tasks).index(name)}" for name in ("grant", "disconnected", "logged out")}
+    assert [receiver.until(path=path)[0].state for path in paths] == ["SUBMITTED"] * 3
+    assert {call.path for call in receiver.calls if call.status == 204} == paths
     assert tenant.api.post(f"webhook-attempts/{attempts(tenant, tasks['scope'])[0]['id']}/resend/").status_code == 409
 
 

@@ -7,9 +7,10 @@ from django.templatetags.static import static
 from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
-from a2a_platform.console import parts, wording
+from a2a_platform.console import parts, problems, wording
 
 register = template.Library()
+register.filter("translated", problems.translated)
 
 
 @register.simple_tag(takes_context=True)
@@ -46,6 +47,18 @@ def action(context: Any, label: str, name: str, *arguments: Any, **options: str)
 @register.inclusion_tag("console/parts/copyable.html")
 def copyable(text: str, *, block: bool = False) -> dict[str, Any]:
     return {"text": text, "is_block": block}
+
+
+@register.simple_block_tag(takes_context=True)
+def table(context: Any, content: str, rows: Any, *headings: str, figures: str = "", actions: bool = False) -> str:
+    """The frame around a list's rows, with paging if they are a Page.
+
+    `figures` numbers the columns that hold numbers, as in "3 4", and `actions` heads a last column of buttons.
+    """
+    paged = hasattr(rows, "rows")
+    columns = [(heading, str(number) in figures.split()) for number, heading in enumerate(headings, 1) if heading]
+    with context.push(rows=rows.rows if paged else rows, paged=paged, columns=columns, actions=actions, body=content):
+        return context.template.engine.get_template("console/parts/table.html").render(context)
 
 
 @register.filter

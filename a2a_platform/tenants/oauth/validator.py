@@ -17,17 +17,28 @@ from a2a_platform.tenants.tokens import digest
 
 TOKENS_PER_MINUTE = 600
 
+# Reading every column of the three tables would be half the cost of a token.
+_CLIENT_COLUMNS = (
+    *("client_id", "client_type", "redirect_uris", "scopes", "revoked_at"),
+    *("tenant__slug", "tenant__suspended", "tenant__requests_per_second"),
+)
+_SECRETS = (
+    Credential.objects.filter(kind=Credential.Kind.SECRET)
+    .select_related("client__tenant")
+    .only("expires_at", *(f"client__{name}" for name in _CLIENT_COLUMNS))
+)
+
 
 class Validator(OAuth2Validator):
     def authenticate_client(self, request: Request, *args: Any, **kwargs: Any) -> bool:
         """A client has several secrets while it rotates them."""
         client_id, secret = presented_credentials(request.headers.get("Authorization", ""), dict(request.decoded_body))
-        secrets = Credential.objects.filter(kind=Credential.Kind.SECRET).exclude(expires_at__lte=timezone.now())
-        found = secrets.select_related("client__tenant").filter(digest=digest(secret)).first()
-        if found is None or found.client.client_id != client_id or not found.client.is_usable(request):
-            return False
-        request.client = found.client
-        return True
+        for found in _SECRETS.filter(digest=digest(secret)):
+            current = found.expires_at is None or found.expires_at > timezone.now()
+            if current and found.client.client_id == client_id and found.client.is_usable(request):
+                request.client = found.client
+                return True
+        return False
 
     def get_default_scopes(self, client_id: str, request: Request, *args: Any, **kwargs: Any) -> list[str]:
         return request.client.scopes
@@ -42,6 +53,9 @@ class Validator(OAuth2Validator):
         if client.tenant.requests_per_second is not None:
             who = (client.pk, request.user.pk if request.grant_type != "client_credentials" else None)
             throttle.spend(throttle.bucket("tokens", *who, burst=TOKENS_PER_MINUTE // 6, per_minute=TOKENS_PER_MINUTE))
+        if request.grant_type == "client_credentials":
+            super().save_bearer_token(token, request, *args, **kwargs)
+            return
         with transaction.atomic():
             # The toolkit checks a refresh token before it locks it, so two refreshes that race could both succeed.
             if presented := getattr(request, "refresh_token_instance", None):
