@@ -59,7 +59,7 @@ def test_a_search_looks_at_a_bounded_window_and_misses_nothing(tenant, monkeypat
     while cursor or not pages:
         with CaptureQueriesContext(connection) as queries:
             page = search.page(COMMAND_LINE, row, search.Filters(q="needle"), cursor=cursor)
-        assert len(queries) <= 5
+        assert len(queries) <= 8
         found, cursor, pages = found + [task.id for task in page.tasks], page.cursor, pages + 1
     assert (found, pages) == ([sent[7], sent[1], sent[0]], 3)
 

@@ -63,7 +63,7 @@ def test_merging_and_splitting_keep_every_artifact_and_the_size_limit(seed):
     log = [bodies.Logged(number, chunk()) for number in range(40)]
     calls = []
     while rest := log[calls[-1].last + 1 if calls else 0 :]:
-        calls += bodies.leading(rest, lambda event: json.dumps(event).encode())
+        calls += bodies.leading(rest, *[lambda event: json.dumps(event).encode()] * 2)
     sent, logged = [json.loads(call.body) for call in calls], [event for _, event in log]
     assert texts(sent) == texts(logged)
     assert max(len(call.body) for call in calls) <= bodies.MAX_BYTES

@@ -30,7 +30,7 @@ def gathered(options: Mapping[str, Any], headers: dict[str, str], environment: M
         ambient.update(token="", api_key="", token_url="")
     elif given["client_id"]:
         ambient.update(token="", api_key="")
-    values = {name: given[name] or ambient.get(name, "") for name in MEANINGS}
+    values: dict[str, Any] = {name: given[name] or ambient.get(name, "") for name in MEANINGS}
     if any(given[name] for name in _SECRETS):
         return Credentials(**values, headers=headers)
     return Credentials(**values, headers=headers, meant_for=partial(_meant_for, environment))
