@@ -84,6 +84,8 @@ class Journal:
         self.unreached_waits = {entry.key for entry in entries if entry.kind in WAITS and entry.state != "abandoned"}
         # Whether the handler has used more than one asyncio task.
         self.concurrent = False
+        # Whether it has done so outside steps.
+        self._racing = False
         # Rises as long as the handler gets on, also through a replay that writes nothing.
         self.visits = 0
         waits = (self.entries[key] for key in self.unreached_waits)
@@ -107,6 +109,7 @@ class Journal:
         task = asyncio.current_task()
         if task is not scope.task:
             self.concurrent = True
+            self._racing |= not scope.step
         return task
 
     def find(self, place: Place) -> Entry | None:
@@ -125,7 +128,7 @@ class Journal:
 
     def is_ordered(self, place: Place) -> bool:
         """Whether this outcome could race with another. Within a step that may come out otherwise on each attempt."""
-        return (self.concurrent or place.key in self.ranks) and not (place.scope.step or place.scope.cleaning)
+        return (self._racing or place.key in self.ranks) and not (place.scope.step or place.scope.cleaning)
 
     def is_ahead(self, entry: Entry) -> bool:
         """Whether the replay has yet to reach a wait that had begun by the time that this entry ended."""

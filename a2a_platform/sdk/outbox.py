@@ -28,12 +28,18 @@ class Outbox:
         if self._flusher is None:
             self._flusher = asyncio.create_task(self._flush(), context=contextvars.Context())
 
+    def hold(self, op: Op) -> None:
+        """It starts no commit, and goes with the next one."""
+        self.unsent.append(op)
+
     @property
     def full(self) -> bool:
         return len(self.unsent) >= _MAX_OPS or self._bytes >= _MAX_BYTES
 
     async def flushed(self) -> None:
         """Returns once everything put so far is durable. After a failed commit it is cancelled instead."""
+        if self._flusher is None and self.unsent:
+            self.put(self.unsent.pop())
         if self._flusher is not None:
             waiter = asyncio.get_running_loop().create_future()
             (self._waiters if self.unsent else self._sent_waiters).append(waiter)

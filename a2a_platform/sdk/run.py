@@ -222,7 +222,7 @@ class Memory:
 def _read(state: RunState, request: str, arguments: dict[str, Any]) -> Coroutine[Any, Any, Any]:
     """A request whose answer is journalled, since the world may have moved on by the time of a replay."""
     place = state.journal.place("read", f"{request} {arguments.get('key', '')}".strip(), exclusive=False)
-    policy = steps.Policy(harmless=request == "memory.get")
+    policy = steps.Policy(harmless=request == "memory.get", repeatable=request.startswith("memory."))
     return steps.perform(state, place, partial(state.host.request, request, arguments), policy)
 
 

@@ -22,8 +22,10 @@ class Policy:
     backoff: float = 1.0
     timeout: float | None = None
     at_most_once: bool = False
-    # It changes nothing, so it waits for no commit. Whatever depends on its result is committed after that.
+    # It changes nothing, so what came before it need not be durable first.
     harmless: bool = False
+    # Repeating it costs nothing, so its result waits for the next commit, with or before whatever depends on it.
+    repeatable: bool = False
 
 
 class Step:
@@ -39,6 +41,8 @@ class Step:
         self.attempt = earlier.attempts + 1 if earlier else 1
         #: True once nobody waits for this attempt. A thread cannot be interrupted, so a long one should look.
         self.cancelled = False
+        #: Set it if the handler ends as soon as this step returns. Its result then shares the ending's commit.
+        self.is_last = False
         # By artifact id, the number and checksum of the parts that it has appended; None once it has replaced that one.
         self.appended: dict[str, tuple[int, int] | None] = {}
 
@@ -66,16 +70,17 @@ class Step:
     def save_from_thread(self, progress: Any) -> None:
         asyncio.run_coroutine_threadsafe(self.save(progress), self._loop).result()
 
-    async def _record(self, outcome: str, value: Any, attempts: int, *, wait: bool = True) -> Entry:
+    async def _record(self, outcome: str, value: Any, attempts: int, *, hold: bool = False) -> Entry:
         ended = None if outcome == "started" else self._state.host.now()
         entry = self._place.entry(outcome, self._started, ended=ended, attempts=attempts, value=value)
-        self._state.put(self._place.scope, Record(entry))
+        self._state.check(self._place.scope)
+        self._state.outbox.hold(Record(entry))
         if entry.parent:
             # A retry of the enclosing step looks it up; nothing at the top level is looked up twice.
             self._state.journal.entries[entry.key] = entry
         if ended and self._state.journal.is_ordered(self._place):
             await self._state.order.take_turn(entry, unsaved=True)
-        elif wait:
+        elif not hold or self._state.outbox.full:
             await self._state.outbox.flushed()
         return entry
 
@@ -134,7 +139,7 @@ async def _attempts(
             delay = policy.backoff * 2 ** min(step.attempt - 1, 20)
             await state.host.pause(min(delay, max(policy.backoff, _MAX_BACKOFF_SECONDS)))
         else:
-            return await step._record("done", value, step.attempt, wait=not policy.harmless), None
+            return await step._record("done", value, step.attempt, hold=policy.repeatable or step.is_last), None
 
 
 async def _attempt(step: Step, outer: Scope, work: Callable[[], Any], timeout: float | None) -> Any:

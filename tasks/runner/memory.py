@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-from django.db import transaction
-
 from a2a_platform.db import sql
 from a2a_platform.db.batch import Batcher
 from a2a_platform.protocol import json
@@ -67,7 +65,7 @@ def _read_many(ids: list[str]) -> list[str]:
     return [found.get(context, "{}") for context in ids]
 
 
-@transaction.atomic
+@sql.atomic()
 def _change_many(changes: list[_Change]) -> list[bool | Exception]:
     fences: dict[str, int] = dict(sql.fetch(_FENCES, ids=[change.task.id for change in changes]))
     live = [(_context_of(change.task), change) for change in changes if fences.get(change.task.id) == change.fence]
@@ -93,5 +91,5 @@ def _first_row(context: str, change: _Change) -> dict[str, Any]:
     return {"id": context, **scope, "memory": memory if len(memory) <= MAX_BYTES else "{}"}
 
 
-_read: Batcher[str, str] = Batcher.in_thread(sql.hot(_read_many))
-_change: Batcher[_Change, bool] = Batcher.in_thread(sql.hot(_change_many))
+_read: Batcher[str, str] = Batcher.hot(_read_many)
+_change: Batcher[_Change, bool] = Batcher.hot(_change_many)

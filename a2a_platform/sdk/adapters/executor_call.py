@@ -154,11 +154,11 @@ class Call:
             if isinstance(event, pb.Message):
                 if self._is_task:
                     raise RuntimeError("The executor published a Message after a Task. Use a status update.")
-                self._ended = True
+                self._ended = current_step().is_last = True
                 return Progress(reply=event.SerializeToString())
             await self._apply(event)
             if state_of(self._task.status) in TERMINAL:
-                self._ended = True
+                self._ended = current_step().is_last = True
                 return self._outcome()
 
     async def _next(self, patience: float | None) -> Event | _Returned | None:

@@ -3,6 +3,7 @@ arrives at the remote task without touching it, and the run parks between polls 
 """
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from dataclasses import asdict
 from itertools import count
 
@@ -68,10 +69,7 @@ class Relay:
         self._say(run.message)
         while position.unsent:
             await self._exchange()
-        remembering = asyncio.create_task(self._remember())
-        if not position.outcome:
-            await self._exchange()
-        await remembering
+        await (self._remember() if position.outcome else self._exchange(self._advance_and_remember))
         while True:
             while not position.outcome:
                 await self._exchange()
@@ -102,11 +100,18 @@ class Relay:
         recent = dict(list(tasks.items())[-_REMEMBERED_TASKS:])
         await self._run.memory.set(self._memory_key, {"contextId": position.context_id, "tasks": recent})
 
-    async def _exchange(self) -> None:
+    async def _advance_and_remember(self) -> Struct:
+        remembering = asyncio.create_task(self._remember())
+        try:
+            return await self._advance()
+        finally:
+            await remembering
+
+    async def _exchange(self, work: Callable[[], Awaitable[Struct]] | None = None) -> None:
         position = self._position
         if position.pause:
             await self._run.sleep(position.pause, name="poll")
-        vars(position).update(await self._run.step("send" if position.unsent else "follow", self._advance))
+        vars(position).update(await self._run.step("send" if position.unsent else "follow", work or self._advance))
 
     async def _advance(self) -> Struct:
         """Ends early once the remote task has a name, so that the journal has it; the next step reads on."""
@@ -133,6 +138,7 @@ class Relay:
         except ClientError as error:
             self._give_up(error)
         await self.hang_up()
+        step.is_last = bool(position.status) and position.status[0] in TERMINAL
         return asdict(position)
 
     async def _pass_on(self, update: Update) -> None:
