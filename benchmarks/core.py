@@ -2,36 +2,50 @@
 
 import statistics
 import time
+from contextlib import AsyncExitStack
 from itertools import cycle
 
 from benchmarks.kit.bench import PEER_MODES, Bench
-from benchmarks.kit.load import COMPLETED, Client, Target, repeat, timed
+from benchmarks.kit.load import COMPLETED, Client, Target, in_turns, repeat, timed
 
-# Each with its unit and goal; milliseconds are better when lower.
+ROUNDS = 5
+
+
+async def completed(client: Client, seconds: float) -> float:
+    return (await timed(client.echo, 32, seconds)).per_second
+
+
+async def latency(client: Client, seconds: float) -> float:
+    return (await timed(client.echo, 1, seconds / 2)).median_ms
+
+
+async def reads(client: Client, seconds: float) -> float:
+    ids = cycle([(await client.echo())["id"] for _ in range(20)])
+
+    async def get() -> None:
+        task = await client.call("GetTask", {"id": (task_id := next(ids))})
+        assert (task["id"], task["status"]["state"]) == (task_id, COMPLETED)
+
+    return (await timed(get, 32, seconds / 2)).per_second
+
+
+async def one_stream(client: Client, _: float) -> float:
+    await client.chunks(50)
+    return 2000 / await repeat(lambda: client.chunks(2000), 1, 1)
+
+
+async def many_streams(client: Client, _: float) -> float:
+    return 16 * 200 / await repeat(lambda: client.chunks(200), 16, 16)
+
+
+# Each with its unit, goal and rounds. One round of chunks already takes the peer many seconds.
 LINES = {
-    "completed tasks, 32 clients": ("/s", 8),
-    "median latency of a blocking send, 1 client": ("ms", 2),
-    "GetTask, 32 clients": ("/s", 2),
-    "chunks, 1 stream of 2,000": ("/s", 50),
-    "chunks, 16 streams of 200": ("/s", 20),
+    "completed tasks, 32 clients": (completed, "/s", 8, ROUNDS),
+    "median latency of a blocking send, 1 client": (latency, "ms", 2, ROUNDS),
+    "GetTask, 32 clients": (reads, "/s", 2, ROUNDS),
+    "chunks, 1 stream of 2,000": (one_stream, "/s", 50, 1),
+    "chunks, 16 streams of 200": (many_streams, "/s", 20, 1),
 }
-
-
-async def measure(target: Target, seconds: float) -> list[float]:
-    async with Client(target) as client:
-        tasks = await timed(client.echo, 32, seconds)
-        alone = await timed(client.echo, 1, seconds)
-        ids = cycle([(await client.echo())["id"] for _ in range(100)])
-
-        async def get() -> None:
-            task = await client.call("GetTask", {"id": (task_id := next(ids))})
-            assert (task["id"], task["status"]["state"]) == (task_id, COMPLETED)
-
-        reads = await timed(get, 32, seconds)
-        await client.chunks(50)
-        one = 2000 / await repeat(lambda: client.chunks(2000), 1, 1)
-        many = 16 * 200 / await repeat(lambda: client.chunks(200), 16, 16)
-    return [tasks.per_second, alone.median_ms, reads.per_second, one, many]
 
 
 async def delay_ms(sender: Target, subscriber: Target) -> float:
@@ -48,14 +62,15 @@ async def delay_ms(sender: Target, subscriber: Target) -> float:
 
 
 async def run(bench: Bench) -> None:
-    with bench.ours() as ours:
-        our_figures = await measure(bench.target(ours), bench.seconds)
-    their_figures = []
-    for mode in PEER_MODES:
-        with bench.peer(mode) as peer:
-            their_figures.append(await measure(peer, bench.seconds))
-    for (what, (unit, goal)), mine, *theirs in zip(LINES.items(), our_figures, *their_figures, strict=True):
-        bench.compare(what, mine, min(theirs) if unit == "ms" else max(theirs), unit, goal, lower=unit == "ms")
+    async with AsyncExitStack() as running:
+        targets = [bench.target(running.enter_context(bench.ours()))]
+        targets += [running.enter_context(bench.peer(mode)) for mode in PEER_MODES]
+        clients = [await running.enter_async_context(Client(target)) for target in targets]
+        for client in clients:
+            await completed(client, 1)
+        for what, (measure, unit, goal, rounds) in LINES.items():
+            mine, *theirs = await in_turns(lambda client: measure(client, bench.seconds / 2), clients, rounds)  # noqa: B023
+            bench.compare(what, mine, min(theirs) if unit == "ms" else max(theirs), unit, goal, lower=unit == "ms")
 
     with bench.ours(webs=2) as ours:
         target = bench.target(ours)

@@ -4,12 +4,14 @@ import asyncio
 import statistics
 import time
 import uuid
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import aiohttp
 from pydantic_core import from_json, to_json
+
+Side = TypeVar("Side")
 
 COMPLETED = "TASK_STATE_COMPLETED"
 
@@ -96,19 +98,29 @@ class Timing:
 
 
 async def timed(once: Callable[[], Awaitable[Any]], clients: int, seconds: float) -> Timing:
-    """Each client calls again as soon as it is answered. A fifth as long again, beforehand, warms things up."""
+    """Each client calls again as soon as it is answered. A fifth as long again, beforehand, warms things up.
+
+    There the clients start one by one. Connections opened together can all go to one of the peer's two workers.
+    """
     latencies: list[float] = []
 
-    async def client(until: float) -> None:
+    async def client(delay: float, until: float) -> None:
+        await asyncio.sleep(delay)
         while (started := time.perf_counter()) < until:
             await once()
             latencies.append(time.perf_counter() - started)
 
-    for length in (seconds / 5, seconds):
+    for length, gap in ((seconds / 5, seconds / 6 / clients), (seconds, 0)):
         latencies.clear()
         began = time.perf_counter()
-        await asyncio.gather(*(client(began + length) for _ in range(clients)))
+        await asyncio.gather(*(client(number * gap, began + length) for number in range(clients)))
     return Timing(len(latencies) / (time.perf_counter() - began), statistics.median(latencies) * 1000)
+
+
+async def in_turns(measure: Callable[[Side], Awaitable[float]], sides: Sequence[Side], rounds: int) -> list[float]:
+    """Each side's median. A shared machine's speed drifts within seconds, so the sides take short turns."""
+    figures = [[await measure(side) for side in sides] for _ in range(rounds)]
+    return [statistics.median(column) for column in zip(*figures, strict=True)]
 
 
 async def repeat(once: Callable[[], Awaitable[Any]], count: int, clients: int) -> float:
