@@ -1,5 +1,6 @@
 """One client connection: Twisted parses its requests, and each is answered by an Exchange."""
 
+import re
 import time
 from collections.abc import Callable
 from typing import Any
@@ -10,6 +11,9 @@ from twisted.web.http import HTTPChannel
 _LINGER_SECONDS = 2
 _SLOWEST_UPLOAD = 4096  # bytes per second
 _NEVER = float("inf")
+# RFC 9110 §5.1 and §5.5. A folded line is refused, as RFC 9112 §5.2 allows.
+_FIELD = re.compile(rb"([-!#$%&'*+.^_`|~0-9A-Za-z]+):([^\0\r\n]*)").fullmatch
+_FRAMING = frozenset({b"content-length", b"transfer-encoding", b"connection", b"expect"})
 
 
 class Connection(HTTPChannel):
@@ -19,6 +23,7 @@ class Connection(HTTPChannel):
     idle_seconds: float = 75
     stall_seconds: float = 30
     transport: Any
+    _in_head = _closes = _expects = False
 
     def __init__(self, server: Any, exchange: Callable[..., Any]) -> None:
         super().__init__()
@@ -45,26 +50,44 @@ class Connection(HTTPChannel):
             LineReceiver.dataReceived(self, data)
 
     def lineReceived(self, line: bytes) -> None:
-        if not self.ended:
-            super().lineReceived(line)
+        """Twisted takes the first line and the last. Its way with the fields between costs more than a whole card."""
+        if self.ended:
+            return
+        if not (line and self._in_head):
+            self._in_head = bool(line) and self.persistent
+            return super().lineReceived(line)
+        self._receivedHeaderSize += len(line)
+        field = _FIELD(line)
+        if not field or self._receivedHeaderSize > self.totalHeadersSize:
+            return self._respondToBadRequestAndDisconnect()
+        name, value = field[1].lower(), field[2].strip(b" \t")
+        if name in _FRAMING:
+            self._frame(name, value)
+        # Django reads `_` as `-`, so such a name could pass for one that a proxy vouches for.
+        if b"_" not in name and name != b"transfer-encoding":
+            self.requests[-1].headers.append((name, value))
 
-    def _maybeChooseTransferDecoder(self, header: bytes, data: bytes) -> bool:
-        try:
-            return super()._maybeChooseTransferDecoder(header, data)
-        except ValueError:  # A Content-Length with more digits than `int` takes.
-            return self._failChooseTransferDecoder()
+    def _frame(self, name: bytes, value: bytes) -> None:
+        if name == b"connection":
+            self._closes |= b"close" in value.lower()
+        elif name == b"expect":
+            self._expects = value.lower() == b"100-continue"
+        else:
+            try:
+                self._maybeChooseTransferDecoder(name.title(), value)
+            except ValueError:  # A Content-Length with more digits than `int` takes.
+                self._failChooseTransferDecoder()
+
+    def allHeadersReceived(self) -> None:
+        modern = self._version == b"HTTP/1.1"
+        self.persistent = modern and not self._closes
+        self.requests[-1].gotLength(self._path, self.length)
+        if self._expects and modern and not self.ended:
+            self._send100Continue()
+        self._expects = False
 
     def _respondToBadRequestAndDisconnect(self) -> None:
         self.refuse(b"HTTP/1.1 400 Bad Request\r\ncontent-length: 0\r\nconnection: close\r\n\r\n")
-
-    def _send100Continue(self) -> None:
-        if not self.ended:
-            super()._send100Continue()
-
-    @property
-    def target(self) -> Any:
-        """The path and query of the request that is arriving, which Twisted hands over only after its body."""
-        return self._path
 
     def expect_within(self, seconds: float = _NEVER) -> None:
         self._deadline = time.monotonic() + seconds

@@ -9,7 +9,6 @@ from typing import Any
 from urllib.parse import unquote
 
 from twisted.web.http import NO_BODY_CODES, RESPONSES
-from twisted.web.http_headers import Headers
 
 from a2a_platform.operations.connection import Connection
 from a2a_platform.operations.load import PROBES, Load, count_response, overloaded
@@ -20,16 +19,19 @@ logger = logging.getLogger(__name__)
 
 _ASGI = {"version": "3.0", "spec_version": "2.3"}
 _STATUS_LINES = {code: b"HTTP/1.1 %d %s\r\n" % (code, RESPONSES.get(code, b"")) for code in range(100, 600)}
-_CONTROL = re.compile(rb"[\0\r\n]")
+_CONTROL = re.compile(rb"[\0\r\n]").search
 # Bodies up to this size are not weighed, so that large uploads cannot crowd out ordinary calls.
 _SMALL = 64 * 1024
 
 
+def _header_line(name: bytes, value: bytes) -> bytes:
+    if _CONTROL(line := name + b": " + value):
+        raise ValueError(f"The response header {name!r} has a control character.")
+    return line + b"\r\n"
+
+
 class Exchange:
     """Stands in for Daphne's WebRequest, which spools bodies to files and buffers responses without bound."""
-
-    # Twisted notes `Connection: close` here. We read the connection's `persistent` instead.
-    responseHeaders = Headers()
 
     _task: asyncio.Task[None] | None = None
     _hang_up: asyncio.Event | None = None
@@ -44,16 +46,13 @@ class Exchange:
         # Not a list of chunks, in which tiny ones would take twenty times the memory that is counted.
         self._body: BytesIO | None = BytesIO()
         self._arrived = time.monotonic()
-        self.requestHeaders = Headers()
+        self.headers: list[tuple[bytes, bytes]] = []
         connection.expect_within(connection.stall_seconds)
 
     # Twisted calls these while the request arrives.
 
-    def parseCookies(self) -> None:
-        pass
-
-    def gotLength(self, length: int | None) -> None:
-        self._target: bytes = self._connection.target
+    def gotLength(self, target: bytes, length: int | None) -> None:
+        self._target, self._declared = target, length is not None
         if length and length > _SMALL:
             self._admit_bytes(length, hold=0)
 
@@ -98,17 +97,10 @@ class Exchange:
     def _scope(self, method: bytes, version: bytes) -> dict[str, Any]:
         connection = self._connection
         path, _, query = self._target.partition(b"?")
-        headers = [
-            (name.lower(), value)
-            for name, values in self.requestHeaders.getAllRawHeaders()
-            # Django reads `_` as `-`, so such a name could pass for one that a proxy vouches for.
-            if b"_" not in name and name != b"Transfer-Encoding"
-            for value in values
-        ]
-        if self._size and not self.requestHeaders.hasHeader(b"Content-Length"):
+        headers = self.headers
+        if self._size and not self._declared:
             # DRF takes a body without a length to be empty.
             headers.append((b"content-length", b"%d" % self._size))
-        del self.requestHeaders
         scope = {
             "type": "http",
             "asgi": _ASGI,
@@ -220,10 +212,8 @@ class Exchange:
         lines = [_STATUS_LINES[status], connection.server.date_line]
         framed = status in NO_BODY_CODES
         for name, value in self._start.get("headers", ()):
-            if _CONTROL.search(name + value):
-                raise ValueError(f"The response header {name!r} has a control character.")
+            lines.append(_header_line(name, value))
             framed = framed or name.lower() == b"content-length"
-            lines += (name, b": ", value, b"\r\n")
         if not framed and length is not None:
             lines.append(b"content-length: %d\r\n" % length)
         elif not framed and self._may_chunk:
