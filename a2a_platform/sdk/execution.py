@@ -80,6 +80,9 @@ async def _main(handler: Handler, state: RunState) -> list[Op]:
         if isinstance(error, Ending):
             return _ending(error)
         return [] if state.stopped else failure(error)
+    finally:
+        # The scope names this asyncio task, which would otherwise keep both alive.
+        current_scope.set(None)
 
 
 def _ending(ending: Ending) -> list[Op]:
@@ -161,7 +164,7 @@ async def _clean_up(state: RunState, main: asyncio.Task[Any]) -> list[Op]:
         return [Hold("The code no longer registers the clean-up that this cancelled task is owed.")]
 
     async def run_all() -> None:
-        current_scope.set(Scope(journal, task=asyncio.current_task(), cleaning=True))
+        current_scope.set(Scope(journal.top.journal, task=asyncio.current_task(), cleaning=True))
         for clean_up in reversed(state.cleanups):
             try:
                 await clean_up()

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
+from weakref import ref
 
 from a2a_platform.sdk.errors import Misuse
 from a2a_platform.sdk.host import MAX_NAME_LENGTH, WAITS, Entry, Kind
@@ -36,7 +37,8 @@ def following(key: str, label: str) -> str:
 class Scope:
     """The handler's top level, or one attempt at a step."""
 
-    journal: "Journal"
+    # Weak, so that a finished run and its messages are freed at once.
+    journal: "ref[Journal]"
     step: "Step | None" = None
     task: asyncio.Task[Any] | None = None
     # Clean-up goes on after the handler itself has been stopped.
@@ -70,7 +72,7 @@ class Place:
 class Journal:
     def __init__(self, entries: list[Entry]) -> None:
         self.entries = {entry.key: entry for entry in entries}
-        self.top = Scope(self)
+        self.top = Scope(ref(self))
         self.ranks: dict[str, int] = {}
         self.unreached: set[str] = set()
         for entry in entries:
@@ -93,7 +95,7 @@ class Journal:
 
     def scope(self) -> Scope:
         scope = current_scope.get()
-        return scope if scope and scope.journal is self else self.top
+        return scope if scope and scope.journal() is self else self.top
 
     def place(self, kind: Kind, name: str, *, exclusive: bool = True) -> Place:
         scope = self.scope()

@@ -15,7 +15,7 @@ class Outbox:
 
     def __init__(self, host: Host, on_error: Callable[[Exception], None]) -> None:
         self._host = host
-        self._on_error = on_error
+        self._on_error: Callable[[Exception], None] | None = on_error
         self._bytes = 0
         self._flusher: asyncio.Task[None] | None = None
         self._waiters: list[asyncio.Future[None]] = []
@@ -46,6 +46,7 @@ class Outbox:
             await waiter
 
     def close(self) -> None:
+        self._on_error = None
         if self._flusher:
             self._flusher.cancel()
 
@@ -60,7 +61,8 @@ class Outbox:
                         waiter.set_result(None)
         except Exception as error:
             self.unsent = []
-            self._on_error(error)
+            if self._on_error:
+                self._on_error(error)
         finally:
             self._flusher = None
             for waiter in (*self._sent_waiters, *self._waiters):

@@ -63,6 +63,9 @@ class HttpConsumer(AsyncConsumer):
         except Exception:
             logger.exception("A request failed")
             await self.refuse(InternalError("Internal error."))
+        finally:
+            # What it holds may refer back to it, and would then wait for the garbage collector, body and all.
+            vars(self).clear()
 
     @cached_property
     def query(self) -> dict[str, str]:

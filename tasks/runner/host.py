@@ -84,7 +84,8 @@ class DatabaseHost:
         return entries
 
     def close(self) -> None:
-        self.over = True
+        # Without the references back to the run, its messages are freed at once.
+        self.over, self._listener, self._run = True, None, None
         for pending in (self._quiet, self._alarm, *self._chores):
             if pending:
                 pending.cancel()

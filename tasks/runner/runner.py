@@ -14,6 +14,7 @@ from django.conf import settings
 
 from a2a_platform.db.batch import Batcher
 from a2a_platform.db.threads import OUTAGES, in_thread
+from a2a_platform.telemetry import metrics
 from tasks import doorbell
 from tasks.lifecycle import sweep
 from tasks.lifecycle.claims import Claimed, Claimer, Haul
@@ -50,6 +51,7 @@ class Runner(Service):
         self._unaccounted: set[tuple[str, int]] = set()
         self._isolation = isolation.Isolation()
         self._chores: set[asyncio.Task[Any]] = set()
+        metrics.runs.set_function(lambda: self._count)
 
     async def work(self) -> float | None:
         if not self.lease.holds:

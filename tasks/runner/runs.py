@@ -11,7 +11,7 @@ from a2a_platform.protocol import json
 from a2a_platform.protocol.types import Message
 from a2a_platform.sdk.execution import failure
 from a2a_platform.sdk.host import Hold, Identity, Invocation, Op, Park
-from a2a_platform.telemetry import logs, metrics, traces
+from a2a_platform.telemetry import logs, traces
 from agents import runtimes
 from tasks.lifecycle.claims import Claimed
 from tasks.runner.host import DatabaseHost, patiently
@@ -29,7 +29,7 @@ async def run(claimed: Claimed, host: DatabaseHost) -> None:
     logs.about(**about)
     last_word: list[Op] = [Park([])]
     try:
-        with traces.span("run", request.get("traceparent", ""), **about), metrics.runs.track_inprogress():
+        with traces.span("run", request.get("traceparent", ""), **about):
             host.span = traces.headers()
             program = await patiently(partial(runtimes.load, claimed.draft.revision_id))
             await program.execute(await _invocation(claimed, host, program.config), host)
