@@ -1,5 +1,6 @@
 """The platform behind nginx, and PostgreSQL behind PgBouncer."""
 
+import re
 import socket
 import ssl
 import tempfile
@@ -64,7 +65,7 @@ def test_our_nginx_configuration(platform, tenant, tmp_path):
     certificate.cert_chain_pems[0].write_to_path(tmp_path / "fullchain.pem")
     certificate.private_key_pem.write_to_path(tmp_path / "privkey.pem")
     site = (ROOT / "deploy/nginx.conf").read_text().replace("/etc/a2a-platform/tls", str(tmp_path))
-    site = site.replace(":8000;", f":{platform.port};").replace("listen 80;", f"listen 127.0.0.1:{plain};")
+    site = site.replace(":8000 ", f":{platform.port} ").replace("listen 80;", f"listen 127.0.0.1:{plain};")
     site = site.replace("listen 443", f"listen 127.0.0.1:{secure}")
     with nginx(secure, site):
         direct = tenant.caller("tests.handlers.ops:napper")
@@ -75,6 +76,18 @@ def test_our_nginx_configuration(platform, tenant, tmp_path):
         assert caller.send("0" * 5_000_000)["task"]["status"]["state"] == "TASK_STATE_COMPLETED"
         assert caller.http.post(caller.url, content=bytes(17 << 20)).json()["error"]["code"] == -32600
         assert caller.http.get(f"http://127.0.0.1:{plain}/admin/").headers["location"].startswith("https://")
+
+
+@pytest.mark.once
+def test_nginx_returns_at_once_to_a_web_process_that_was_restarted():
+    front, *backs = (free_port() for _ in range(3))
+    (line,) = re.findall(r"server 127.0.0.1:8000.*", (ROOT / "deploy/nginx.conf").read_text())
+    servers = "".join(line.replace("8000", str(port)) for port in backs)
+    site = f"server {{ listen 127.0.0.1:{front}; location / {{ proxy_pass http://webs; }} }}"
+    with nginx(front, f"upstream webs {{ {servers} }} {site}"), http_client() as http:
+        for only in backs:
+            with nginx(only, f"server {{ listen 127.0.0.1:{only}; return 204; }}"):
+                assert {http.post(f"http://127.0.0.1:{front}").status_code for _ in range(4)} == {204}
 
 
 @pytest.mark.cluster
