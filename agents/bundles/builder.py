@@ -14,7 +14,7 @@ from django.core.files import File
 from django.core.files.storage import default_storage
 
 from a2a_platform.db.threads import in_thread
-from agents.bundles import archive, shelf, uploads
+from agents.bundles import NoRoom, archive, shelf, uploads
 from agents.bundles.models import Build
 from agents.bundles.resident import Bundle, Died, Resident
 from agents.bundles.sandbox import process
@@ -53,7 +53,7 @@ async def build(upload: Build, allowed_hosts: list[str], say: Callable[[bytes], 
             name = await asyncio.to_thread(default_storage.save, name, File(file))
         compiled = any(name.endswith(".so") and ".cpython-" in name for name in names)
         return Built(name, size, shelf.PLATFORM if compiled else "", card)
-    except (Unavailable, archive.BadArchive, BuildFailed) as error:
+    except (Unavailable, NoRoom, archive.BadArchive, BuildFailed) as error:
         await asyncio.to_thread(shutil.rmtree, shelf.place_of(name), ignore_errors=True)
         raise BuildFailed(str(error)) from None
     finally:

@@ -12,6 +12,7 @@ from itertools import count
 from a2a_platform.protocol.types import TaskState
 from a2a_platform.sdk.content import to_message
 from a2a_platform.sdk.host import End, Hold, Host, Invocation, Log, Op
+from agents.bundles import NoRoom
 from agents.bundles.relay import Relay
 from agents.bundles.resident import IDLE, Bundle, Died, Resident
 from agents.bundles.room import Room
@@ -87,10 +88,11 @@ class Pool:
         except Died as death:
             self._judge(resident, death, shared=key[1] is None)
         except Exception as error:
-            if not isinstance(error, Unavailable):
+            explained = isinstance(error, Unavailable | NoRoom)
+            if not explained:
                 log.exception("The bundle %s cannot be started.", resident.bundle.built)
             unfetched = "The bundle could not be fetched from the storage. The operator's log has the details."
-            hold: list[Op] = [Hold(str(error) if isinstance(error, Unavailable) else unfetched)]
+            hold: list[Op] = [Hold(str(error) if explained else unfetched)]
             self._fates |= dict.fromkeys(resident.runs, hold)
         finally:
             if self._residents.get(key) is resident:

@@ -89,7 +89,7 @@ class Resident:
 
     @asynccontextmanager
     async def started(self) -> AsyncIterator[Session]:
-        """The handler is imported and has given its card. Raises Died or Unavailable, and what the storage raises."""
+        """The handler is imported and has given its card. Raises Died, Unavailable, NoRoom or the storage's errors."""
         permit = proxy.allowlist(self.bundle.tenant, self.bundle.allowed_hosts)
         async with (
             shelf.borrowed(self.bundle.built) as folder,

@@ -10,8 +10,8 @@ from collections import Counter
 
 from django.conf import settings
 
+from agents.bundles import NoRoom
 from agents.bundles.resident import Resident
-from agents.bundles.sandbox.command import Unavailable
 
 _RETRY_SECONDS = 0.05
 # After this its tasks are held, which tells the tenant why and lets another worker take them.
@@ -25,15 +25,13 @@ class Room:
         self._waiting: list[Resident] = []
 
     async def enter(self, resident: Resident) -> None:
-        """Returns once it may start, or has no runs left. Raises Unavailable."""
+        """Returns once it may start, or has no runs left. Raises NoRoom."""
         deadline = time.monotonic() + _WAIT_SECONDS
         self._waiting.append(resident)
         try:
             while resident.runs and not self._admit(resident):
                 if time.monotonic() > deadline:
-                    raise Unavailable(
-                        "The worker has no sandbox to spare for this tenant. The task will be tried again."
-                    )
+                    raise NoRoom("The worker has no sandbox to spare for this tenant. The task will be tried again.")
                 await asyncio.sleep(_RETRY_SECONDS)
         finally:
             self._waiting.remove(resident)

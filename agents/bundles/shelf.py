@@ -16,8 +16,7 @@ from typing import IO
 from django.conf import settings
 from django.core.files.storage import default_storage
 
-from agents.bundles import archive
-from agents.bundles.sandbox.command import Unavailable
+from agents.bundles import NoRoom, archive
 from agents.bundles.sandbox.limits import MB
 
 # What a compiled package needs of the Python that loads it.
@@ -108,14 +107,14 @@ def _sync(path: Path) -> None:
 
 
 def _make_room(size: int) -> None:
-    """Raises Unavailable."""
+    """Raises NoRoom."""
     for path in _unused_for(_NEW_SECONDS):
         if _leaves(size, *_ROOMY):
             break
         if not path.name.startswith(_DRAFT):
             _remove(path)
     if not _leaves(size, *_RESERVED):
-        raise Unavailable("The worker's disk has no room for this bundle.")
+        raise NoRoom("The worker's disk has no room for this bundle.")
 
 
 def _leaves(size: int, free: int, share: float) -> bool:

@@ -44,6 +44,7 @@ def submit(
     except archive.BadArchive as error:
         raise InvalidParams("bundle", str(error)) from None
     check_quota(tenant, len(source))
+    audit.require_room(actor, tenant, "bundle.upload")
     name = default_storage.save(storage_name(tenant.pk), ContentFile(source))
     with transaction.atomic():
         build = Build.objects.create(

@@ -76,4 +76,4 @@ async def test_unused_copies_give_way_on_a_filling_disk_and_none_takes_the_last_
     assert [shelf.place_of(bundle.built).exists() for bundle in (used, unused)] == [True, False]
 
     monkeypatch.setattr("shutil.disk_usage", lambda _: disk._replace(free=10**8))
-    assert "disk has no room" in (await sandboxes.run(refused, "0")).held
+    assert (await sandboxes.run(refused, "0")).held == "The worker's disk has no room for this bundle."
