@@ -11,7 +11,7 @@ from agents.bundles.author.starter import FILES
 _NEXT = """\
 Started an agent in {folder}. Its handler is `main` in agent.py.
 
-  Test it:    pytest {folder}
+  Test it:    pip install pytest && pytest {folder}
   Run it:     a2a-platform dev {folder}
   Deploy it:  A2A_MANAGEMENT_KEY=... a2a-platform deploy {folder} http://127.0.0.1:8000/a2a/TENANT/AGENT
 """

@@ -41,7 +41,8 @@ def main(_: socket.socket) -> None:
 
 def _dependencies() -> str | None:
     if (_SOURCE / "requirements.txt").is_file():
-        return "requirements.txt"
+        lines = (_SOURCE / "requirements.txt").read_bytes().splitlines()
+        return "requirements.txt" if any(line.partition(b"#")[0].strip() for line in lines) else None
     if not (_SOURCE / "pyproject.toml").is_file():
         return None
     try:

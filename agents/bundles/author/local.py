@@ -28,12 +28,14 @@ class LocalPlatform:
         # A checkout is not installed, so only this process knows where it is.
         root = str(Path(__file__).resolve().parents[3])
         self._env |= {"A2A_DATA_DIR": str(data), "A2A_AGENT_MODULES": "agent"}
+        # Without a sandbox, what the handler prints goes straight to the terminal.
+        self._env["PYTHONUNBUFFERED"] = "1"
         self._env["PYTHONPATH"] = os.pathsep.join(filter(None, (root, os.environ.get("PYTHONPATH"))))
 
     def start(self) -> None:
         (self._data / "public-url").unlink(missing_ok=True)
         command = [*_COMMAND, "up", "--port", str(self._port)]
-        self._server = subprocess.Popen(command, env=self._env, cwd=self._project, stdout=subprocess.DEVNULL)
+        self._server = subprocess.Popen(command, env=self._env, cwd=self._project)
         # The file shows that the port is this server's, and not another's.
         while not ((self._data / "public-url").exists() and self._answers()):
             self.check()
