@@ -48,11 +48,15 @@ def _print_version() -> None:
 
 def _run_django() -> None:
     from django.conf import settings
+    from django.db import OperationalError
 
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "a2a_platform.settings")
     # Django would swallow a mistake in the settings, and report that the command is unknown.
     settings.INSTALLED_APPS  # noqa: B018
-    execute_from_command_line()
+    try:
+        execute_from_command_line()
+    except OperationalError as error:
+        sys.exit(f"Cannot use the database: {error}")
 
 
 def _prepare(command: str) -> None:

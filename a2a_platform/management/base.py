@@ -1,7 +1,7 @@
 from typing import Any
 
-from django.core.management import BaseCommand, CommandError
-from django.db import OperationalError, connection
+from django.core.management import BaseCommand
+from django.db import connection
 
 from a2a_platform.operations import schema
 from a2a_platform.tenants.models import Tenant
@@ -13,10 +13,7 @@ class AccessCommand(BaseCommand):
     requires_system_checks = []
 
     def execute(self, *args: Any, **options: Any) -> Any:
-        try:
-            # Only a new database: upgrading one that is in use is the operator's decision.
-            if Tenant._meta.db_table not in connection.introspection.table_names():
-                schema.migrate()
-            return super().execute(*args, **options)
-        except OperationalError as error:
-            raise CommandError(f"Cannot use the database: {error}") from None
+        # Only a new database: upgrading one that is in use is the operator's decision.
+        if Tenant._meta.db_table not in connection.introspection.table_names():
+            schema.migrate()
+        return super().execute(*args, **options)

@@ -3,6 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterator
+from importlib.util import find_spec
 from typing import Any
 
 from django.conf import settings
@@ -23,6 +24,8 @@ def settings_are_usable(**_: Any) -> list[checks.CheckMessage]:
     if not settings.A2A_CLUSTER and sqlite3.sqlite_version_info < (3, 35):
         problem = f"The embedded shape needs SQLite 3.35 or later, and this Python has {sqlite3.sqlite_version}."
         return [checks.Error(problem, id="a2a.E003")]
+    if os.environ.get("A2A_S3_BUCKET") and not (find_spec("storages") and find_spec("boto3")):
+        return [checks.Error("A2A_S3_BUCKET is set, which needs the package's `s3` extra.", id="a2a.E004")]
     try:
         policy.allowances()
         if settings.A2A_OUTBOUND_CA_FILE or settings.A2A_OUTBOUND_PROXY:

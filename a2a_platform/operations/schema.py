@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from django.core.management import CommandError, call_command
-from django.db import OperationalError, connection
+from django.core.management import call_command
+from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
 _ADVISORY_LOCK = 0xA2A
@@ -20,8 +20,6 @@ def migrate() -> None:
         if not is_current():
             with _alone():
                 call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
-    except OperationalError as error:
-        raise CommandError(f"Cannot use the database: {error}") from None
     finally:
         connection.close()
 

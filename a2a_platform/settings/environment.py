@@ -16,6 +16,9 @@ def number(name: str, default: int) -> int:
     text = os.environ.get(name, "").strip() or str(default)
     if not text.isdecimal():
         raise ImproperlyConfigured(f"{name} must be a whole number, not {text!r}.")
+    # Elsewhere 0 often means no limit. Here it would let nothing run, on a node that says it is ready.
+    if not int(text) and not name.endswith("_SECONDS"):
+        raise ImproperlyConfigured(f"{name} must be at least 1.")
     return int(text)
 
 

@@ -8,5 +8,5 @@ from a2a_platform.settings.environment import number
 A2A_OUTBOUND_PROXY = os.environ.get("A2A_OUTBOUND_PROXY", "")
 # A PEM file of certificate authorities to trust beside the system's.
 A2A_OUTBOUND_CA_FILE = os.environ.get("A2A_OUTBOUND_CA_FILE", "")
-# Webhook calls per second that one worker makes to one host for one tenant. Tenants without quotas are exempt.
-A2A_WEBHOOK_RATE = max(1, number("A2A_WEBHOOK_RATE", 100))
+# Webhook calls per second to one host for one tenant, from all workers. Tenants without quotas are exempt.
+A2A_WEBHOOK_RATE = number("A2A_WEBHOOK_RATE", 100)

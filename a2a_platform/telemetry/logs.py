@@ -15,6 +15,7 @@ _subject: ContextVar[dict[str, Any]] = ContextVar("subject")
 _CREDENTIALS = [
     r"\ba2a_[a-z_]+_[\w-]{43}",
     r"(?<=://)[^/\s@]+(?=@)",
+    r"(?<=/files/parts/)\S+",
     r"(?<=Bearer )[\w.~+/=-]{16,}",
     r"(?<=Basic )[\w+/=]{16,}",
     r"\beyJ[\w-]+\.[\w-]+\.[\w-]*",

@@ -1,3 +1,4 @@
+import math
 import re
 import socket
 import stat
@@ -26,6 +27,8 @@ CLUSTER = {"DATABASE_URL": "postgres://unused.invalid/a2a", "REDIS_URL": "redis:
         ("up", {"A2A_TRUSTED_PROXIES": "nginx"}, "A2A_TRUSTED_PROXIES takes"),
         ("up", {"A2A_DRAIN_SECONDS": "20s"}, "whole number"),
         ("up", {"A2A_SECRET_KEY": "short"}, "at least 32 characters"),
+        ("up", {"A2A_WORKER_RUNS": "0"}, "at least 1"),
+        ("migrate", {**CLUSTER, "DATABASE_URL": "postgres:///a2a?host=/nowhere"}, "Cannot use the database"),
         ("web", {}, "one role of a cluster"),
         ("worker", CLUSTER, "needs A2A_SECRET_KEY"),
     ],
@@ -80,3 +83,11 @@ def test_every_setting_is_documented():
     variables = set(re.findall(r"""["']((?:A2A|OTEL)_[A-Z0-9_]+|[A-Z]+_URL)["']""", source))
     assert len(variables) > 20
     assert variables - set(re.findall(r"`(\w+)`", (ROOT / "docs/settings.md").read_text())) == set()
+
+
+def test_the_documented_defaults_are_the_real_ones():
+    source = "".join(file.read_text() for file in (ROOT / "a2a_platform/settings").glob("*.py"))
+    defaults = re.findall(r"""(?:number|_seconds)\("(\w+)", ([\d *]+)\)""", source)
+    real = {name: str(math.prod(map(int, factors.split("*")))) for name, factors in defaults}
+    assert len(real) > 15
+    assert dict(re.findall(r"\| `(\w+)` \| (\d+) \|", (ROOT / "docs/settings.md").read_text())) == real

@@ -77,7 +77,13 @@ def test_log_lines_are_json_with_ids_and_without_secrets(up, owner):
 
 @pytest.mark.once
 @pytest.mark.parametrize(
-    "text", ["redis://:SECRET@cache/0", "Authorization: Bearer SECRET0123456789abcdef", "eyJhbGc.SECRET.sig"]
+    "text",
+    [
+        "redis://:SECRET@cache/0",
+        "Authorization: Bearer SECRET0123456789abcdef",
+        "eyJhbGc.SECRET.sig",
+        "Error: /files/parts/a.SECRET",
+    ],
 )
 def test_credentials_are_known_by_their_form(text):
     assert "SECRET" not in TextFormatter().format(logging.makeLogRecord({"msg": text}))
