@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from django.core import exceptions as django
-from django.http import Http404
+from django.http import Http404, HttpRequest, JsonResponse
+from django.views.decorators.csrf import csrf_exempt
 from pydantic.alias_generators import to_camel
 from rest_framework import exceptions
 from rest_framework.response import Response
@@ -39,6 +40,12 @@ def respond(error: Exception, context: dict[str, Any]) -> Response | None:
             # One wording, so that foreign and missing look the same.
             error = exceptions.NotFound()
     return exception_handler(error, context)
+
+
+@csrf_exempt
+def no_such_route(request: HttpRequest, rest: str) -> JsonResponse:
+    hint = "" if rest.endswith("/") else " Every path ends with a slash."
+    return JsonResponse({"detail": f"Not found.{hint}"}, status=404)
 
 
 def _wire_name(name: str) -> str:

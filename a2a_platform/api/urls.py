@@ -10,6 +10,7 @@ from typing import Any
 from django.urls import include, path
 
 from a2a_platform import api
+from a2a_platform.api.errors import no_such_route
 
 _modules = [
     import_module(f"{api.__name__}.{found.name}") for found in iter_modules(api.__path__) if found.name != "urls"
@@ -20,4 +21,8 @@ def _gathered(name: str) -> list[Any]:
     return [pattern for module in _modules for pattern in getattr(module, name, [])]
 
 
-urlpatterns = [*_gathered("root_urlpatterns"), path("tenants/<slug:tenant>/", include(_gathered("urlpatterns")))]
+urlpatterns = [
+    *_gathered("root_urlpatterns"),
+    path("tenants/<slug:tenant>/", include(_gathered("urlpatterns"))),
+    path("<path:rest>", no_such_route),
+]

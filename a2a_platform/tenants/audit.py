@@ -7,6 +7,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import F
 from django.utils.translation import gettext as _
+from pydantic.alias_generators import to_camel
 
 from a2a_platform.protocol import json
 from a2a_platform.protocol.errors import QuotaExceeded
@@ -37,8 +38,10 @@ def record(
     """
     if tenant:
         require_room(actor, tenant, action)
+    # Named as the API names them.
+    detail = {to_camel(name) if "_" in name else name: value for name, value in (detail or {}).items()}
     entry = AuditEntry.objects.create(
-        tenant=tenant, actor=actor.name[:300], action=action, target=str(target)[:300], detail=dict(detail or {})
+        tenant=tenant, actor=actor.name[:300], action=action, target=str(target)[:300], detail=detail
     )
     if tenant:
         size = weight + ROW_BYTES + len(entry.actor) + len(entry.target) + len(json.dumps(entry.detail))

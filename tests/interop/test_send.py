@@ -92,6 +92,8 @@ def test_failures_say_why(start, caller):
         "no Agent Card": start(f"{caller.url}-not", "hi"),
         "onnection": start(f"http://127.0.0.1:{free_port()}", "hi"),
     }
+    missing = start(caller.url, "hi", "--file", "nothing")
+    assert "nothing: No such file" in missing.communicate(timeout=60)[1] and missing.returncode == 2
     for reason, process in attempts.items():
         _, err = process.communicate(timeout=60)
         assert process.returncode == 1 and reason in err and "Traceback" not in err

@@ -9,7 +9,9 @@ from a2a_platform.tenants.models import RefreshToken
 from tasks.push.models import PushConfig
 from tests.harness import Caller, eventually
 from tests.push.helpers import attempts, configure, send
-from tests.tenants.people import person
+from tests.tenants.conftest import provider  # noqa: F401
+from tests.tenants.people import bearer, person
+from tests.tenants.provider import AUDIENCE
 from tests.tenants.test_oauth_flows import BACK, as_user, consent
 
 DONE = "tests.handlers.push:done"
@@ -26,16 +28,21 @@ def retried(tenant, tasks):
     return {name: eventually(lambda name=name: attempts(tenant, tasks[name])[before[name] :])[0] for name in tasks}
 
 
-def test_calls_are_withheld_when_a_right_goes_and_resume_when_it_is_back(platform, tenant, receivers):
+def test_calls_are_withheld_when_a_right_goes_and_resume_when_it_is_back(platform, tenant, receivers, provider):  # noqa: F811
     receiver, agent, public = receivers(later), tenant.agent(DONE), tenant.agent(DONE, access="public")
     configure(tenant, domains=["127.0.0.1"])
-    app = tenant.client(agent, redirectUris=[BACK])
+    app = tenant.client(agent, redirectUris=[BACK], externalId="app")
+    tenant.api.put("identity-provider/", json=provider.settings(audience=AUDIENCE)).raise_for_status()
     people = {"disconnected": person(tenant), "end user": person(tenant), "member": person(tenant, "viewer")}
     people["logged out"] = person(tenant)
     callers = {name: Caller(agent.url, as_user(consent(platform, agent, app, one))) for name, one in people.items()}
     callers |= {"grant": tenant.caller(agent), "scope": tenant.caller(agent), "anonymous": Caller(public.url)}
+    callers["provider"] = Caller(agent.url, bearer(provider.sign(sub="ann", client_id="app")))
     tasks = {name: send(callers[name], f"{receiver.base}/{index}") for index, name in enumerate(callers)}
 
+    assert {eventually(partial(attempts, tenant, task))[0]["status"] for task in tasks.values()} == {503}
+
+    tenant.api.delete("identity-provider/").raise_for_status()
     people["disconnected"].submit(f"/accounts/apps/{app['clientId']}/disconnect/", "/accounts/")
     tenant.api.delete(f"end-users/{people['end user'].user.end_user_of.get().pk}/").raise_for_status()
     tenant.api.delete(f"members/{people['member'].user.memberships.get().pk}/").raise_for_status()

@@ -41,6 +41,7 @@ PAGES = {
     "metrics/": ("GET", everyone(404)),
     "api/v1/openapi.json": ("GET", everyone(200)),
     "api/v1/docs/": ("GET", everyone(200)),
+    "api/v1/*": ("POST", everyone(404)),
     ".well-known/oauth-authorization-server": ("GET", everyone(200)),
     "oauth/token/": ("POST", everyone(400)),
     "oauth/revoke/": ("POST", everyone(400)),

@@ -52,3 +52,10 @@ def test_only_old_audit_entries_make_room(tenant, operator):
     trim_records()
     assert set(entries.values_list("action", flat=True)) == {"tenant.create", "management_key.create", "tenant.quotas"}
     assert tenant.api.post("clients/", json={"name": "more"}).status_code == 201
+
+
+def test_the_log_and_unknown_routes_speak_as_the_rest_of_the_api_does(tenant):
+    tenant.api.patch("", json={"retentionDays": 7})
+    assert tenant.api.get("audit-log/").json()["results"][0]["detail"] == {"retentionDays": 7}
+    answer = tenant.api.post("agents", json={})
+    assert (answer.status_code, answer.json()) == (404, {"detail": "Not found. Every path ends with a slash."})

@@ -32,6 +32,13 @@ def _data(document: str) -> Part:
         raise ArgumentTypeError(f"it is not JSON: {error}") from None
 
 
+def _file(path: str) -> Part:
+    try:
+        return files.attachment(Path(path))
+    except OSError as error:
+        raise ArgumentTypeError(f"{path}: {error.strerror}") from None
+
+
 class Command(BaseCommand):
     help = "Send a message to any A2A agent, and follow its task to the end."
     suppressed_base_arguments = {
@@ -42,7 +49,7 @@ class Command(BaseCommand):
         add = parser.add_argument
         add("url", metavar="URL", help="the agent's URL, or its card's")
         add("text", metavar="TEXT", nargs="?", help="the message; - reads it from standard input")
-        add("--file", type=Path, action="append", default=[], metavar="PATH", help="attach a file")
+        add("--file", type=_file, action="append", default=[], metavar="PATH", help="attach a file")
         add("--data", type=_data, action="append", default=[], metavar="JSON", help="attach JSON data")
         add("--save", type=Path, default=Path("a2a-files"), metavar="FOLDER", help="where to save files (a2a-files)")
         add("--json", action="store_true", help="print each event as a line of JSON, and the whole task last")
@@ -97,7 +104,7 @@ def _parts(options: dict[str, Any]) -> list[Part]:
     text = sys.stdin.buffer.read().decode("utf-8-sig") if options["text"] == "-" else options["text"]
     # Arguments that are not valid text arrive with surrogates, which JSON cannot carry.
     parts = [] if text is None else [Part(text=text.encode().decode())]
-    parts += [*options["data"], *map(files.attachment, options["file"])]
+    parts += [*options["data"], *options["file"]]
     if options["cancel"] and (parts or not options["task"]):
         raise CommandError("--cancel needs --task, and takes no message.", returncode=2)
     if not (parts or options["task"]) or len(parts) > MAX_PARTS:
