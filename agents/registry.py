@@ -122,6 +122,11 @@ def test_connection(actor: Actor, tenant: Tenant, slug: str, fields: Mapping[str
     return definition.try_connection(wanted.runtime, definition.config_of(wanted, agent), agent)
 
 
+def previous(revision: Revision) -> Revision | None:
+    """The one before it may have been deleted to make room."""
+    return Revision.objects.filter(agent=revision.agent_id, number__lt=revision.number).order_by("number").last()
+
+
 def diff(before: Revision | None, after: Revision) -> str:
     """A unified diff of two revisions' settings."""
 

@@ -52,8 +52,9 @@ class Revisions(mixins.ListModelMixin, mixins.RetrieveModelMixin, AgentPart):
     def diff(self, request: Request, **kwargs: Any) -> Response:
         """What this revision changed, as a unified diff."""
         after = self.get_object()
-        number = query(request, Against).get("against", after.number - 1)
-        return Response({"diff": registry.diff(self.get_queryset().get(number=number) if number else None, after)})
+        number = query(request, Against).get("against")
+        before = self.get_queryset().get(number=number) if number else registry.previous(after)
+        return Response({"diff": registry.diff(before, after)})
 
 
 class SecretSerializer(Serializer):

@@ -61,13 +61,8 @@ class Redactor:
     def start(self, text: str) -> str:
         """For text that was cut off, perhaps within a value, which then goes too."""
         text = self(text)
-        cuts = (
-            at
-            for secret in self._values
-            for at in range(max(len(text) - len(secret), 0), len(text))
-            if text[at] == secret[0] and secret.startswith(text[at:])
-        )
-        return text[: min(cuts, default=len(text))]
+        starts = (text.find(secret[:_MIN_LENGTH], max(len(text) - len(secret), 0)) for secret in self._values)
+        return text[: min((start for start in starts if start >= 0), default=None)]
 
     def __call__(self, value: Any) -> Any:
         if isinstance(value, dict):

@@ -40,6 +40,7 @@ def test_changes_are_refused_when_records_fill_their_quota_until_old_ones_go(pla
     assert sorted(agent.revisions.values_list("number", flat=True)) == [1, *range(7, 18)]
     assert not agent.credentials.exists()
     assert tenant.api.get(f"tasks/{task['id']}/").json()["revision"] == 1
+    assert tenant.api.get(f"{path}revisions/7/diff/").json()["diff"].startswith("--- revision 1\n")
     assert change().status_code == 200
 
 

@@ -149,7 +149,7 @@ def revision(visit: TenantVisit, slug: str, number: int) -> HttpResponse:
     found = visit.agent(slug)
     shown = found.revisions.get(number=number)
     against_live = "live" in visit.request.GET
-    other = found.current if against_live else found.revisions.filter(number=number - 1).first()
+    other = found.current if against_live else registry.previous(shown)
     lines = [(_DIFF_TONES.get(line[0], ""), line) for line in registry.diff(other, shown).split("\n")[2:]]
     return visit.render("agents/revision", agent=found, revision=shown, lines=lines, against_live=against_live)
 
