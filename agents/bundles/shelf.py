@@ -95,6 +95,7 @@ def put(name: str, file: IO[bytes]) -> list[str]:
         except OSError:
             if not place_of(name).is_dir():
                 raise
+    os.utime(place_of(name))
     return names
 
 

@@ -83,6 +83,8 @@ def test_a_task_that_kills_its_worker_fails_alone(launch, tmp_path):
     site = launch(QUICK | {"A2A_SILENCE_SECONDS": "3"}, supervised=True)
     tenant = site.tenant()
     innocent, killer, hog = (durable(tenant, name) for name in ("two_gates", "killer", "hog"))
+    environment = tenant.caller("tests.handlers.families:python_path")
+    before = text_of(environment.send("?")["task"])
     notes = Notes(tmp_path / "innocent")
     bystander = innocent.start(notes.parts())["id"]
     notes.reached("one")
@@ -95,6 +97,7 @@ def test_a_task_that_kills_its_worker_fails_alone(launch, tmp_path):
     notes.open("one")
     notes.open("two")
     assert text_of(reaches(innocent, bystander)) == "through"
+    assert text_of(environment.send("?")["task"]) == before
 
     silent = hog.start(Notes(tmp_path / "hog").parts())["id"]
     eventually(lambda: site.sql(f"SELECT 1 FROM tasks_task WHERE id = '{silent}' AND run_state = 'done'"), 90)

@@ -1,6 +1,7 @@
 """Agents whose waits end in less usual ways."""
 
 import asyncio
+import os
 from pathlib import Path
 
 from a2a_platform.sdk import CallFailed, Failed, Reply, agent, current_step
@@ -96,3 +97,8 @@ async def appends_twice(run):
 
     await run.artifact("a", id="letters", last=False)
     await run.step("write", write, retries=1, backoff=0)
+
+
+@agent
+async def python_path(run):
+    return f"PYTHONPATH={os.environ.get('PYTHONPATH')}"

@@ -103,6 +103,8 @@ class Relay:
     async def _advance_and_remember(self) -> Struct:
         remembering = asyncio.create_task(self._remember())
         try:
+            # It would otherwise wait for the commit of whatever has arrived already.
+            await asyncio.sleep(0)
             return await self._advance()
         finally:
             await remembering
