@@ -3,13 +3,17 @@
 import asyncio
 import statistics
 import time
+import uuid
 from collections.abc import Awaitable, Callable
 
 import aiohttp
+from pydantic_core import from_json
 
 from benchmarks.kit.bench import Bench
-from benchmarks.kit.load import COMPLETED, Client, Target, message, repeat, text_of, timed
+from benchmarks.kit.load import COMPLETED, Client, Target, in_turns, message, repeat, text_of, timed
 
+CARD = "/.well-known/agent-card.json"
+ROUNDS = 3
 TURNS = 1000
 # The official SDK's time per turn grows with the history, so it gets fewer.
 PEER_TURNS = 200
@@ -38,7 +42,7 @@ async def old_version(target: Target, seconds: float) -> float:
 async def large_message(target: Target, _: float) -> float:
     text = "x" * 5_000_000
     async with Client(target) as client:
-        return statistics.median([await repeat(lambda: client.echo(text), 1, 1) for _ in range(7)]) * 1000
+        return statistics.median([await repeat(lambda: client.echo(text), 1, 1) for _ in range(3)]) * 1000
 
 
 async def turn(target: Target, turns: int) -> float:
@@ -52,16 +56,17 @@ async def turn(target: Target, turns: int) -> float:
 
 async def listing(target: Target, seconds: float) -> float:
     async with Client(target) as client:
-        await repeat(lambda: client.send("hello", contextId="listed"), 50, 4)
+        context = str(uuid.uuid4())
+        await repeat(lambda: client.send("hello", contextId=context), 50, 4)
 
         async def once() -> None:
-            assert len((await client.call("ListTasks", {"contextId": "listed"}))["tasks"]) == 50
+            assert len((await client.call("ListTasks", {"contextId": context}))["tasks"]) == 50
 
         return (await timed(once, 8, seconds)).per_second
 
 
 async def card(target: Target, seconds: float) -> float:
-    return await fetched("GET", f"{target.url}/.well-known/agent-card.json", "name", seconds, headers=target.headers)
+    return await fetched("GET", target.url + CARD, "name", seconds, headers=target.headers)
 
 
 async def fetched(verb: str, url: str, field: str, seconds: float, **options: object) -> float:
@@ -69,7 +74,7 @@ async def fetched(verb: str, url: str, field: str, seconds: float, **options: ob
 
         async def once() -> None:
             async with http.request(verb, url, **options) as response:
-                assert field in await response.json()
+                assert field in from_json(await response.read())
 
         return (await timed(once, 8, seconds)).per_second
 
@@ -103,12 +108,12 @@ BESIDE: dict[str, tuple[Callable[[Target, float], Awaitable[float]], str]] = {
 
 async def run(bench: Bench) -> None:
     seconds = bench.seconds / 2
-    with bench.peer("plain") as peer:
-        theirs = [await measure(peer, seconds) for measure, _ in BESIDE.values()]
     with bench.ours() as ours:
         target = bench.target(ours)
-        for (what, (measure, unit)), their_figure in zip(BESIDE.items(), theirs, strict=True):
-            bench.compare(what, await measure(target, seconds), their_figure, unit, 2, lower=unit == "ms")
+        with bench.peer("plain", card=ours.http.get(target.url + CARD).text) as peer:
+            for what, (measure, unit) in BESIDE.items():
+                figures = await in_turns(lambda side: measure(side, seconds), [target, peer], ROUNDS)  # noqa: B023
+                bench.compare(what, *figures, unit, 2, lower=unit == "ms")
         bench.show(f"turn {TURNS:,}", await turn(target, TURNS), "ms")
         bench.show("median delay with 1,000 subscribers on one task", await crowd(target), "ms")
 

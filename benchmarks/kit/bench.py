@@ -64,13 +64,19 @@ class Bench:
         return self.postgres.url(name)
 
     @contextmanager
-    def peer(self, mode: str, *, workers: int = 2, database: str = "", push: bool = False) -> Iterator[Target]:
-        """The same agent on the official SDK, in one of PEER_MODES. With `push` it sends webhooks."""
+    def peer(
+        self, mode: str, *, workers: int = 2, database: str = "", push: bool = False, card: str = "{}"
+    ) -> Iterator[Target]:
+        """The same agent on the official SDK, in one of PEER_MODES. With `push` it sends webhooks.
+
+        `card` is the JSON of a card for it to serve.
+        """
         port, token = free_port(), "benchmark"
         env = clean_environment() | {
             "PEER_MODE": mode,
             "PEER_DATABASE": database or self.database(),
             "PEER_TOKEN": token,
+            "PEER_CARD": card,
             "PEER_PUSH": "1" if push else "",
             "OTEL_INSTRUMENTATION_A2A_SDK_ENABLED": "false",
         }
