@@ -12,7 +12,7 @@ from contextvars import Context
 from functools import partial
 from typing import Generic, TypeVar
 
-from a2a_platform.db import hot, sql
+from a2a_platform.db import hot
 from a2a_platform.db.threads import OUTAGES, run_on
 
 Item = TypeVar("Item")
@@ -37,8 +37,8 @@ class Batcher(Generic[Item, Result]):
 
     @classmethod
     def in_thread(cls, handle: Callable[[list[Item]], Results[Result]]) -> "Batcher[Item, Result]":
-        """For blocking code that is safe to repeat. Hot functions share a few connections; others get a thread."""
-        thread = hot.hot_threads if isinstance(handle, sql.hot) else ThreadPoolExecutor(1, thread_name_prefix="batch")
+        """For blocking code that is safe to repeat. It gets a thread of its own."""
+        thread = ThreadPoolExecutor(1, thread_name_prefix="batch")
         return cls(lambda items: run_on(thread, partial(handle, items)))
 
     @classmethod

@@ -31,6 +31,7 @@ class Cache(Generic[Key, Value]):
         self._known: OrderedDict[Key, tuple[float, Value]] = OrderedDict()
         self._used: dict[Key, float] = {}
         self._aging: deque[tuple[float, Key]] = deque()
+        self._ahead = False
         self._changing = threading.Lock()
         self._fetch: Batcher[Key, Value | None] = Batcher(lambda keys: in_thread(self._refresh, keys))
 
@@ -40,9 +41,18 @@ class Cache(Generic[Key, Value]):
         if known:
             now = self._used[key] = time.monotonic()
             if known[0] > now:
+                if known[0] - self._seconds / 8 < now and not self._ahead:
+                    self._ahead = True
+                    self._fetch(key).add_done_callback(self._caught_up)
                 return known[1]
         fetched: asyncio.Future[Value | None] = self._fetch(key)
         return await fetched
+
+    def _caught_up(self, read_ahead: asyncio.Future[Value | None]) -> None:
+        """A busy key is read again just before it expires, so that no request waits. A failure is left to the next."""
+        self._ahead = False
+        if not read_ahead.cancelled():
+            read_ahead.exception()
 
     def _refresh(self, keys: list[Key]) -> list[Value | None]:
         expires = time.monotonic() + self._seconds

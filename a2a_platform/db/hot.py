@@ -25,7 +25,7 @@ R = TypeVar("R")
 # Otherwise a plan made while a table was empty would scan it until the next ANALYZE. Bitmap scans are off because
 # they do not prune the dead entries that a queue leaves in its index. Large values are compressed with LZ4 where the
 # server has it.
-SESSION = (
+_SESSION = (
     "SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off; SET plan_cache_mode = force_generic_plan;"
     "SET TIME ZONE 'UTC';"
     "SELECT set_config(name, 'lz4', false) FROM pg_settings"
@@ -34,7 +34,7 @@ SESSION = (
 _LINES = 4
 
 _django = connections["default"]
-hot_threads = ThreadPoolExecutor(4, thread_name_prefix="hot")
+_threads = ThreadPoolExecutor(4, thread_name_prefix="hot")
 
 
 class Call(greenlet):
@@ -79,7 +79,7 @@ async def run(function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) ->
     """`function` reaches the database only through `sql`, never the ORM, and must be safe to repeat."""
     work = partial(function, *args, **kwargs)
     if _django.vendor != "postgresql" or threads.only:
-        return await threads.run_on(hot_threads, work)
+        return await threads.run_on(_threads, work)
     loop = asyncio.get_running_loop()
     pool = _pools.get(loop) or _pools.setdefault(loop, _Pool())
     async with pool.room:
@@ -118,4 +118,4 @@ async def _connect() -> "Line":
     options = _django.get_connection_params()
     # psycopg's own loaders are in C. Django's convert times to a zone that is always UTC here.
     del options["cursor_factory"], options["context"]
-    return await Line.open(options, SESSION)
+    return await Line.open(options, _SESSION)

@@ -14,6 +14,7 @@ from psycopg import pq
 from psycopg.adapt import Transformer
 
 _PLACEHOLDER = re.compile(r"%\((\w+)\)s")
+_TEXT = psycopg.postgres.types["text"]
 _SUCCESSES = (pq.ExecStatus.COMMAND_OK, pq.ExecStatus.TUPLES_OK)
 
 
@@ -24,8 +25,8 @@ def _numbered(statement: str) -> tuple[bytes, tuple[str, ...]]:
 
 
 def _encoded(value: Any) -> bytes | None:
-    if value is None or type(value) is bytes:
-        return value
+    if value is None:
+        return None
     if "\0" in (text := str(value)):
         # libpq would end the value there.
         raise psycopg.DataError("PostgreSQL's text cannot contain NUL.")
@@ -33,7 +34,7 @@ def _encoded(value: Any) -> bytes | None:
 
 
 class Line:
-    """One statement at a time. After a cancellation it is `busy` for good, and must be closed."""
+    """One statement at a time. A list among the parameters is a `text[]`."""
 
     def __init__(self, connection: psycopg.AsyncConnection[Any]) -> None:
         self._connection = connection
@@ -43,6 +44,8 @@ class Line:
         self._prepared: dict[str, tuple[bytes, tuple[str, ...], Transformer]] = {}
         self._answer: asyncio.Future[pq.abc.PGresult] | None = None
         self._result: pq.abc.PGresult | None = None
+        arrays = connection.adapters.get_dumper_by_oid(_TEXT.array_oid, pq.Format.BINARY)
+        self._text_array = arrays(list, connection).dump
         self.closed = False
         self._loop.add_reader(self._socket, self._read)
 
@@ -71,7 +74,12 @@ class Line:
             await self._answered()
             self._prepared[statement] = name, names, Transformer(self._connection)
         name, names, loader = self._prepared[statement]
-        self._pq.send_query_prepared(name, [_encoded(parameters[each]) for each in names])
+        values = [parameters[each] for each in names]
+        self._pq.send_query_prepared(
+            name,
+            [self._text_array(value) if isinstance(value, list) else _encoded(value) for value in values],
+            [pq.Format.BINARY if isinstance(value, list) else pq.Format.TEXT for value in values],
+        )
         result = await self._answered()
         loader.set_pgresult(result, set_loaders=loader.pgresult is None)
         rows = loader.load_rows(0, result.ntuples, tuple) if result.ntuples else []

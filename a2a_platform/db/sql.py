@@ -7,27 +7,45 @@ prepare it. Everything that is not hot uses the ORM.
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from typing import Any, Generic, TypeVar
+from typing import Any
 
-from django.db import connection, connections, models, transaction
+from django.db import connection, models, transaction
 
-from a2a_platform.db.hot import SESSION, current
+from a2a_platform.db import hot
 from a2a_platform.protocol import json
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _POSTGRES = connection.vendor == "postgresql"
 
 FOR_UPDATE = "FOR NO KEY UPDATE" if _POSTGRES else ""
 
 
-def rows(parameter: str, model: type[models.Model], columns: Sequence[str]) -> str:
-    """A table named `new`, from a parameter that is a JSON list of objects with these of the model's columns."""
+class Large(list[str]):
+    """The parameter `large`: long texts that travel beside a batch's JSON, which PostgreSQL reads a byte at a time."""
+
+    FROM_LENGTH = 16 * 1024
+
+    def take(self, row: dict[str, Any], columns: Sequence[str]) -> None:
+        """Leaves their numbers in the row. These columns hold JSON text, which never starts with the mark."""
+        for name in columns if _POSTGRES else ():
+            if len(row.get(name) or "") >= self.FROM_LENGTH:
+                self.append(row[name])
+                row[name] = f"#{len(self)}"
+
+
+def rows(parameter: str, model: type[models.Model], columns: Sequence[str], large: Sequence[str] = ()) -> str:
+    """A table named `new`, from a parameter that is a JSON list of objects with these of the model's columns.
+
+    `large` names the columns that may refer to a `Large`.
+    """
     fields = {field.column: field for field in model._meta.concrete_fields}
     if _POSTGRES:
         typed = ", ".join(f'"{name}" {fields[name].cast_db_type(connection)}' for name in columns)
-        return f"jsonb_to_recordset(%({parameter})s::jsonb) AS new({typed})"
+        table = f"jsonb_to_recordset(%({parameter})s::jsonb) AS new({typed})"
+        if not large:
+            return table
+        resolve = "CASE WHEN {0} ^@ '#' THEN (%(large)s::text[])[substr({0}, 2)::int] ELSE {0} END AS {0}"
+        whole = ", ".join((resolve if name in large else "{}").format(f'"{name}"') for name in columns)
+        return f"(SELECT {whole} FROM {table}) AS new"
     picked = []
     for name in columns:
         value = f"json_extract(value, '$.{name}')"
@@ -37,11 +55,18 @@ def rows(parameter: str, model: type[models.Model], columns: Sequence[str]) -> s
     return f"(SELECT {', '.join(picked)} FROM json_each(%({parameter})s)) AS new"
 
 
-def insert(parameter: str, model: type[models.Model], columns: Sequence[str], where: str = "true", **fixed: str) -> str:
+def insert(
+    parameter: str,
+    model: type[models.Model],
+    columns: Sequence[str],
+    where: str = "true",
+    large: Sequence[str] = (),
+    **fixed: str,
+) -> str:
     """`fixed` gives further columns, each with an SQL expression."""
     names = ", ".join(f'"{name}"' for name in (*columns, *fixed))
     values = ", ".join(["new.*", *fixed.values()])
-    source = f"SELECT {values} FROM {rows(parameter, model, columns)} WHERE {where}"
+    source = f"SELECT {values} FROM {rows(parameter, model, columns, large)} WHERE {where}"
     return f"INSERT INTO {model._meta.db_table} ({names}) {source}"
 
 
@@ -77,61 +102,18 @@ def stored_moment(value: datetime) -> datetime | str:
     return value if _POSTGRES else str(value.replace(tzinfo=None))
 
 
-class hot(Generic[T, R]):
-    """Marks a batch's function for the threads' connections on which statements are prepared once."""
-
-    def __init__(self, function: Callable[[T], R]) -> None:
-        self._function = function
-
-    def __call__(self, argument: T) -> R:
-        if _POSTGRES and not hasattr(raw := _connected().connection, "hot_cursors"):
-            with connection.cursor() as cursor:
-                cursor.execute(SESSION)
-            raw.hot_cursors = {}
-        return self._function(argument)
-
-
-def _connected() -> Any:
-    wrapper = connections["default"]
-    if wrapper.connection is None:
-        wrapper.ensure_connection()
-    return wrapper
-
-
 def fetch(statement: str, **parameters: Any) -> list[tuple[Any, ...]]:
     """Lists go as JSON."""
-    values = {name: json.dumps(value) if isinstance(value, list) else value for name, value in parameters.items()}
-    if call := current():
+    values = _as_sent(parameters)
+    if call := hot.current():
         return call.wait(call.line.fetch(statement, values))
-    if not _POSTGRES:
-        with connection.cursor() as portable:
-            portable.execute(statement, values)
-            return portable.fetchall()
-    wrapper = _connected()
-    raw = wrapper.connection
-    cursors = getattr(raw, "hot_cursors", None)
-    # Django's own cursor binds parameters in Python, and cannot prepare. One that is kept remembers its loaders.
-    cursor = cursors.get(statement) if cursors else None
-    with wrapper.wrap_database_errors:
-        cursor = cursor or _cursor(raw)
-        cursor.execute(statement, values, prepare=cursors is not None)
-        if cursor.rownumber is None:
-            return []
-        found: list[tuple[Any, ...]] = cursor.fetchall()
-    cursor.pgresult.clear()
-    if cursors is not None:
-        cursors[statement] = cursor
-    return found
+    with connection.cursor() as cursor:
+        cursor.execute(statement, values)
+        return cursor.fetchall() if cursor.description else []
 
 
-def _cursor(raw: Any) -> Any:
-    import psycopg
-
-    cursor = psycopg.Cursor(raw)
-    # psycopg's own loader, which is in C. Django's converts to a zone that is always UTC here.
-    oid = psycopg.postgres.types["timestamptz"].oid
-    cursor.adapters.register_loader(oid, psycopg.adapters.get_loader(oid, psycopg.pq.Format.TEXT))  # type: ignore[arg-type]
-    return cursor
+def _as_sent(parameters: dict[str, Any]) -> dict[str, Any]:
+    return {name: json.dumps(value) if type(value) is list else value for name, value in parameters.items()}
 
 
 def guarded(guard: str, statements: Sequence[str], **parameters: Any) -> list[tuple[Any, ...]]:
@@ -143,7 +125,7 @@ def guarded(guard: str, statements: Sequence[str], **parameters: Any) -> list[tu
     if _POSTGRES:
         steps = "".join(f", step{number} AS ({step})" for number, step in enumerate(statements[:-1]))
         return fetch(f"WITH won AS ({guard}){steps} {statements[-1]}", **parameters)
-    parameters = {name: json.dumps(value) if isinstance(value, list) else value for name, value in parameters.items()}
+    parameters = _as_sent(parameters)
     with transaction.atomic(savepoint=False):
         won = [row[0] for row in fetch(guard, **parameters)]
         prefix = "WITH won(id) AS (SELECT value FROM json_each(%(won)s)) "
@@ -152,7 +134,7 @@ def guarded(guard: str, statements: Sequence[str], **parameters: Any) -> list[tu
 
 @contextmanager
 def atomic() -> Iterator[None]:
-    call = current()
+    call = hot.current()
     if call is None:
         with transaction.atomic():
             yield
@@ -170,7 +152,7 @@ def atomic() -> Iterator[None]:
 
 
 def on_commit(action: Callable[[], None]) -> None:
-    call = current()
+    call = hot.current()
     if call is None:
         transaction.on_commit(action)
     elif call.afterwards is None:

@@ -3,7 +3,7 @@
 import hmac
 from urllib.parse import parse_qsl
 
-from a2a_platform.protocol import json
+from a2a_platform.protocol import bulk
 from a2a_platform.protocol.errors import NotFound, ParseError, TaskNotFound, TransportError
 from a2a_platform.protocol.ids import new_id
 from a2a_platform.protocol.types import Message, Part, Role
@@ -41,7 +41,7 @@ class Callback(HttpConsumer):
             journal.settle(draft, entry, "done", draft.stamp(message))
 
         try:
-            await funnel.change(self.params["task"], deliver, len(body))
+            await funnel.change(self.params["task"], deliver, len(body), hot=True)
         except TaskNotFound:
             raise NotFound(_UNKNOWN) from None
         await self.respond(b"{}")
@@ -50,7 +50,7 @@ class Callback(HttpConsumer):
         media_type = self.headers.get("content-type", "").partition(";")[0].strip().lower()
         try:
             if body and (media_type == "application/json" or media_type.endswith("+json")):
-                return Part(data=json.parse(body))
+                return Part(data=bulk.parse(body))
             if media_type == "application/x-www-form-urlencoded":
                 return Part(data=dict(parse_qsl(body.decode(), keep_blank_values=True, max_num_fields=1000)))
             if media_type.startswith("text/") or not body:

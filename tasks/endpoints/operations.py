@@ -24,7 +24,7 @@ async def cancel_task(access: Access, request: requests.CancelTaskRequest) -> st
             raise TaskNotCancelable(f"The task has already ended, as {draft.state}.")
         draft.stop(TaskState.CANCELED)
 
-    await funnel.change(request.id, cancel)
+    await funnel.change(request.id, cancel, hot=True)
     return rendering.task((await access.read(request.id)).snapshot)
 
 

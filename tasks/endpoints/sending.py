@@ -158,7 +158,8 @@ class _Sending:
     async def _join(self, task_id: str, change: funnel.Change[int | None]) -> tuple[Watch, Snapshot]:
         """`change` returns the event as of which to show the task, if not its newest."""
         watch = self.watching.task(task_id)
-        stored = await reading.read(reading.Wanted(task_id, await funnel.change(task_id, change)))
+        as_of = await funnel.change(task_id, change, hot=not self.push)
+        stored = await reading.read(reading.Wanted(task_id, as_of))
         if stored is None:
             raise TaskNotFound
         watch.learn(stored.head, stored.announced)

@@ -32,7 +32,7 @@ async def subscribe(access: Access, request: SubscribeToTaskRequest) -> AsyncIte
 
     with hub.Watching() as watching:
         watch = watching.task(request.id)
-        await funnel.change(request.id, listen)
+        await funnel.change(request.id, listen, hot=True)
         stored = await access.read(request.id, resume)
         watch.learn(stored.head, stored.announced)
         following = follow.frames(watch, *follow.opening(stored.snapshot, last=stored.snapshot.state in TERMINAL))

@@ -123,10 +123,14 @@ def _save_distinct(drafts: list[Draft]) -> list[bool]:
 create: Batcher[NewTask, str] = Batcher.hot(create_many)
 find_repeated: Batcher[str, str | None] = Batcher.hot(_find_repeated)
 save: Batcher[Draft, bool] = Batcher.hot(_save_distinct)
-_change: Batcher[tuple[str, Change[Any]], Any] = Batcher.in_thread(sql.hot(locked_many))
+_change: Batcher[tuple[str, Change[Any]], Any] = Batcher.in_thread(locked_many)
+_hot_change: Batcher[tuple[str, Change[Any]], Any] = Batcher.hot(locked_many)
 
 
-async def change(task_id: str, change: Change[T], size: int = 0) -> T:
-    """As `locked`, sharing a transaction with the changes that arrive beside it."""
-    result: T = await _change((task_id, change), size)
+async def change(task_id: str, change: Change[T], size: int = 0, *, hot: bool = False) -> T:
+    """As `locked`, sharing a transaction with the changes that arrive beside it.
+
+    `hot` is quicker, but only for a change that uses no ORM, on a loop that no handler can block while it holds locks.
+    """
+    result: T = await (_hot_change if hot else _change)((task_id, change), size)
     return result

@@ -18,6 +18,8 @@ changing_values = attrgetter(*_CHANGING)
 COLUMNS = ", ".join(f"CAST({name} AS TEXT)" if name in ("id", "parent_id") else name for name in _NAMES)
 WIDTH = len(_NAMES)
 
+_LONG = ("message", "request", "history", "body", "inbound", "value")
+
 # Most columns start alike in every task, and are quicker written into the statement than sent for each.
 _AT_FIRST = {
     **dict.fromkeys(["question", "worker", "last_commit", "held_reason", "history"], "''"),
@@ -32,7 +34,9 @@ _AT_FIRST = {
 _GIVEN = [name for name in _NAMES if name not in _AT_FIRST]
 _given_values = attrgetter(*_GIVEN)
 _INSERT = (
-    sql.insert("tasks", models.Task, [*_GIVEN, "fingerprint", "message", "request", "status"], **_AT_FIRST)
+    sql.insert(
+        "tasks", models.Task, [*_GIVEN, "fingerprint", "message", "request", "status"], "true", _LONG, **_AT_FIRST
+    )
     + " ON CONFLICT DO NOTHING RETURNING CAST(id AS TEXT)"
 )
 _LOCK = f"SELECT {COLUMNS} FROM tasks_task WHERE id {sql.among('ids')} ORDER BY tasks_task.id {sql.FOR_UPDATE}"
@@ -40,7 +44,7 @@ _UPDATE = f"""
     UPDATE tasks_task SET {", ".join(f"{name} = new.{name}" for name in _CHANGING if name != "version")},
         version = new.version + 1,
         status = coalesce(new.status, tasks_task.status), history = coalesce(new.history, tasks_task.history)
-    FROM {sql.rows("tasks", models.Task, ["id", "status", "history", *_CHANGING])}
+    FROM {sql.rows("tasks", models.Task, ["id", "status", "history", *_CHANGING], _LONG)}
     WHERE tasks_task.id {sql.among("ids")} AND tasks_task.id = new.id AND tasks_task.version = new.version
     RETURNING tasks_task.id
 """
@@ -49,11 +53,11 @@ _WON = "(new.task_id IN (SELECT id FROM won)) IS TRUE"
 _AT = "%(at)s"
 ENTRY_COLUMNS = [field.attname for field in models.JournalEntry._meta.concrete_fields]
 _BESIDE = {
-    "events": sql.insert("events", models.Event, ["task_id", *log.Event._fields, "inbound_id"], _WON, at=_AT),
-    "entries": sql.insert("entries", models.JournalEntry, ENTRY_COLUMNS, _WON)
+    "events": sql.insert("events", models.Event, ["task_id", *log.Event._fields, "inbound_id"], _WON, _LONG, at=_AT),
+    "entries": sql.insert("entries", models.JournalEntry, ENTRY_COLUMNS, _WON, _LONG)
     + ' ON CONFLICT (task_id, "key") DO UPDATE SET '
     + ", ".join(f'"{name}" = excluded."{name}"' for name in ENTRY_COLUMNS if name not in ("task_id", "key")),
-    "artifacts": sql.insert("artifacts", models.Artifact, ["task_id", "position", "body"], _WON),
+    "artifacts": sql.insert("artifacts", models.Artifact, ["task_id", "position", "body"], _WON, _LONG),
     "lines": sql.insert("lines", models.LogLine, ["task_id", "level", "text"], _WON, at=_AT),
     # Webhook calls are owed wherever a config's cursor is behind its head.
     "pushes": f"""
@@ -89,7 +93,17 @@ def insert(tasks: list[tuple[Draft, dict[str, Any]]]) -> set[str]:
     ]
     # Racing repeats wait on each other's fingerprints, so every node takes them in one order.
     rows.sort(key=lambda row: row["fingerprint"] or "")
-    return {row[0] for row in sql.fetch(_INSERT, tasks=rows)}
+    return {row[0] for row in sql.fetch(_INSERT, tasks=rows, large=_take_large([draft for draft, _ in tasks], rows))}
+
+
+def _take_large(drafts: list[Draft], *tables: list[dict[str, Any]]) -> sql.Large:
+    large = sql.Large()
+    if any(draft.size >= large.FROM_LENGTH for draft in drafts):
+        for rows in tables:
+            long = [name for name in _LONG if name in rows[0]]
+            for row in rows:
+                large.take(row, long)
+    return large
 
 
 def lock(ids: list[str]) -> dict[str, Draft]:
@@ -102,7 +116,7 @@ def save(drafts: list[Draft]) -> set[str]:
     beside: dict[str, list[dict[str, Any]]] = {name: [] for name in _BESIDE}
     for draft in sorted(drafts, key=attrgetter("id")):
         pending, task_id = draft.pending, draft.id
-        row = dict(zip(_CHANGING, changing_values(draft), strict=True), id=task_id, status=pending.status)
+        row = dict(zip(_CHANGING, changing_values(draft), strict=True), id=task_id, status=pending.status, history=None)
         tasks.append(row)
         beside["events"] += [
             {
@@ -127,12 +141,9 @@ def save(drafts: list[Draft]) -> set[str]:
                 beside["artifacts"].append({"task_id": task_id, "position": position, "body": json.dumps(artifact)})
     beside = {name: rows for name, rows in beside.items() if rows}
     statements = [*(_BESIDE[name] for name in beside), "SELECT CAST(id AS TEXT) FROM won"]
-    return {
-        row[0]
-        for row in sql.guarded(
-            _UPDATE, statements, tasks=tasks, at=sql.stored_moment(now()), ids=[row["id"] for row in tasks], **beside
-        )
-    }
+    large, ids = _take_large(drafts, tasks, *beside.values()), [row["id"] for row in tasks]
+    won = sql.guarded(_UPDATE, statements, tasks=tasks, at=sql.stored_moment(now()), ids=ids, large=large, **beside)
+    return {row[0] for row in won}
 
 
 def _fold(draft: Draft) -> log.Snapshot:

@@ -224,6 +224,6 @@ def _record(batch: list[Progress]) -> list[int | None]:
     return [horizons.get((config.id, config.lease)) for config, _, _ in batch]
 
 
-claim: Batcher[Wish, list[Leased]] = Batcher.in_thread(sql.hot(_claim_each))
-read_page: Batcher[Range, list[log.Event]] = Batcher.in_thread(sql.hot(read_pages))
-record: Batcher[Progress, int | None] = Batcher.in_thread(sql.hot(_record))
+claim: Batcher[Wish, list[Leased]] = Batcher.hot(_claim_each)
+read_page: Batcher[Range, list[log.Event]] = Batcher.hot(read_pages)
+record: Batcher[Progress, int | None] = Batcher.hot(_record)

@@ -42,7 +42,7 @@ async def _announce(watch: Watch) -> None:
         return draft.head, bool(draft.announced)
 
     with suppress(*OUTAGES):
-        watch.learn(*await funnel.change(watch.task_id, announce))
+        watch.learn(*await funnel.change(watch.task_id, announce, hot=True))
 
 
 async def _next_events(watch: Watch, seq: int, seconds: float) -> list[Event]:
