@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
-from a2a_platform.db import sql
+from a2a_platform.db import batch, sql
 from a2a_platform.db.batch import Batcher
 from a2a_platform.protocol import json
 from a2a_platform.protocol.ids import is_id
@@ -13,12 +14,14 @@ from tasks.lifecycle import log
 from tasks.lifecycle.log import Snapshot
 
 _MAX_BYTES = 32 * 1024 * 1024
+# A batch reads tasks up to this size together, and larger ones one at a time.
+_BATCHED_BYTES = 256 * 1024
 
 _ARTIFACTS = sql.joined("SELECT body AS item FROM tasks_artifact WHERE task_id = task.id ORDER BY position", ",")
 _SELECT = f"""
     SELECT CAST(id AS TEXT), agent_id, owner, client_id, announced, head,
         context_id, created_at, state, status, message, history, CASE WHEN %(artifacts)s THEN {_ARTIFACTS} END
-    FROM tasks_task AS task WHERE id {sql.among("ids")}
+    FROM tasks_task AS task WHERE id {sql.among("ids")} AND inline_size <= %(most)s
 """
 
 
@@ -39,10 +42,10 @@ class Stored:
     snapshot: Snapshot
 
 
-def read_many(wanted: list[Wanted], *, artifacts: bool = True) -> list[Stored | None]:
-    """Blocking. It does not check who is asking."""
+def read_many(wanted: list[Wanted], *, artifacts: bool = True, most: int = 2**62) -> list[Stored | None]:
+    """Blocking. It does not check who is asking. A task of over `most` bytes counts as missing."""
     ids = [item.id for item in wanted if is_id(item.id)]
-    rows = {row[0]: row for row in sql.fetch(_SELECT, ids=ids, artifacts=artifacts)}
+    rows = {row[0]: row for row in sql.fetch(_SELECT, ids=ids, artifacts=artifacts, most=most)}
     return [_stored(rows[item.id], item.as_of, artifacts) if item.id in rows else None for item in wanted]
 
 
@@ -66,7 +69,12 @@ def as_wire(task_ids: list[str]) -> list[dict[str, Any]]:
     return [json.loads(snapshot.render(None, snapshot.artifacts_json())) for snapshot in found]
 
 
-read: Batcher[Wanted, Stored | None] = Batcher.hot(read_many)
+_read_small: Batcher[Wanted, Stored | None] = Batcher.hot(partial(read_many, most=_BATCHED_BYTES))
+_read_large: Batcher[Wanted, Stored | None] = Batcher.hot(read_many)
+
+
+async def read(wanted: Wanted) -> Stored | None:
+    return await _read_small(wanted) or await _read_large(wanted, batch.MAX_BYTES)
 
 
 def within_budget(tasks: Iterable[tuple[str, int]]) -> list[str]:

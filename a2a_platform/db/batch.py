@@ -21,7 +21,8 @@ Result = TypeVar("Result")
 Results = Sequence[Result | Exception]
 
 _MAX_ITEMS = 500
-_MAX_BYTES = 8 * 1024 * 1024
+#: A batch closes at this weight, so an item that claims it goes alone.
+MAX_BYTES = 8 * 1024 * 1024
 
 
 class Batcher(Generic[Item, Result]):
@@ -68,7 +69,7 @@ class Batcher(Generic[Item, Result]):
         try:
             while queue:
                 items, futures, weight = list[Item](), [], 0
-                while queue and len(items) < _MAX_ITEMS and weight < _MAX_BYTES:
+                while queue and len(items) < _MAX_ITEMS and weight < MAX_BYTES:
                     item, future, size = queue.popleft()
                     items.append(item)
                     futures.append(future)

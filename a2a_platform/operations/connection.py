@@ -8,6 +8,8 @@ from typing import Any
 from twisted.protocols.basic import LineReceiver
 from twisted.web.http import HTTPChannel
 
+from a2a_platform.operations.load import SMALL
+
 _LINGER_SECONDS = 2
 _SLOWEST_UPLOAD = 4096  # bytes per second
 _NEVER = float("inf")
@@ -24,6 +26,8 @@ class Connection(HTTPChannel):
     stall_seconds: float = 30
     transport: Any
     _in_head = _closes = _expects = False
+    # The bytes of large responses that wait for the client to read them.
+    _weight = 0
 
     def __init__(self, server: Any, exchange: Callable[..., Any]) -> None:
         super().__init__()
@@ -42,6 +46,7 @@ class Connection(HTTPChannel):
 
     def connectionLost(self, reason: Any = None) -> None:
         self.ended = True
+        self._lighten()
         super().connectionLost(reason)
         self.server.protocol_disconnected(self)
 
@@ -121,6 +126,18 @@ class Connection(HTTPChannel):
             if isinstance(sent, int):
                 data = data[sent:]
         transport.write(data)
+        if len(data) > SMALL:
+            self._weight += len(data)
+            self.server.load.free_bytes -= len(data)
+
+    def resumeProducing(self) -> None:
+        """All that was written has gone."""
+        self._lighten()
+        super().resumeProducing()
+
+    def _lighten(self) -> None:
+        self.server.load.free_bytes += self._weight
+        self._weight = 0
 
     def refuse(self, response: bytes) -> None:
         """Answer before the request is complete. Closing at once would reset the client before it reads this."""

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from twisted.web.http import NO_BODY_CODES, RESPONSES
 
 from a2a_platform.operations.connection import Connection
-from a2a_platform.operations.load import PROBES, Load, count_response, overloaded
+from a2a_platform.operations.load import PROBES, SMALL, Load, count_response, overloaded
 from a2a_platform.operations.refusals import body_limit, refusal
 from a2a_platform.protocol.errors import A2AError, InternalError, TooLarge
 
@@ -20,8 +20,6 @@ logger = logging.getLogger(__name__)
 _ASGI = {"version": "3.0", "spec_version": "2.3"}
 _STATUS_LINES = {code: b"HTTP/1.1 %d %s\r\n" % (code, RESPONSES.get(code, b"")) for code in range(100, 600)}
 _CONTROL = re.compile(rb"[\0\r\n]").search
-# Bodies up to this size are not weighed, so that large uploads cannot crowd out ordinary calls.
-_SMALL = 64 * 1024
 
 
 def _header_line(name: bytes, value: bytes) -> bytes:
@@ -53,12 +51,12 @@ class Exchange:
 
     def gotLength(self, target: bytes, length: int | None) -> None:
         self._target, self._declared = target, length is not None
-        if length and length > _SMALL:
+        if length and length > SMALL:
             self._admit_bytes(length, hold=0)
 
     def handleContentChunk(self, data: bytes) -> None:
         self._size += len(data)
-        if self._size > _SMALL and not self._over:
+        if self._size > SMALL and not self._over:
             self._admit_bytes(self._size, hold=len(data))
         if self._body is not None:
             self._body.write(data)
@@ -193,6 +191,9 @@ class Exchange:
 
     def _write(self, body: bytes, more: bool) -> None:
         connection = self._connection
+        if len(body) > SMALL and not self._began and self._load.free_bytes + self._held_bytes <= 0:
+            # Slow readers of large answers have used up the room.
+            (self._start, body), more = refusal(self._target, overloaded()), False
         head = b"" if self._began else self._head(None if more else len(body))
         if self._bodiless:
             body = b""

@@ -10,6 +10,8 @@ from a2a_platform.protocol.errors import Unavailable
 from a2a_platform.telemetry import metrics
 
 PROBES = (b"/healthz", b"/readyz", b"/metrics")
+# Bodies up to this size are not weighed, so that large ones cannot crowd out ordinary calls.
+SMALL = 64 * 1024
 
 _AREAS = {b"api": "api", b"oauth": "oauth", b"admin": "console", b"accounts": "console", b"static": "console"}
 _AREAS |= {probe[1:]: "probe" for probe in PROBES}

@@ -95,6 +95,12 @@ def test_a_client_that_sends_it_all_anyway_still_reads_the_refusal(server, chunk
         b"nonsense\r\n\r\n",
         b"GET /\xff HTTP/1.1\r\n\r\n",
         b"GET / HTTP/1.1\r\nX: a\0b\r\n\r\n",
+        b"GET / HTTP/1.1\r\nX: a\nY: b\r\n\r\n",
+        b"GET / HTTP/1.1\r\nX: a\r\n folded\r\n\r\n",
+        b"GET / HTTP/1.1\r\nno colon\r\n\r\n",
+        b"POST / HTTP/1.1\r\nContent-Length : 1\r\n\r\nx",
+        b"POST / HTTP/1.1\r\nContent-Length: 1\r\ncontent-length: 2\r\n\r\nxx",
+        b"POST / HTTP/1.1\r\nTransfer-Encoding: gzip\r\n\r\n",
         b"GET / HTTP/1.1\r\n" + b"X: 0123456789\r\n" * 2000 + b"\r\n",
         b"POST / HTTP/1.1\r\nContent-Length: -1\r\n\r\n",
         b"POST / HTTP/1.1\r\nContent-Length: " + b"9" * 5000 + b"\r\n\r\n",
@@ -128,6 +134,13 @@ def test_pipelined_requests_are_answered_in_order(server):
 def test_http_1_0_gets_no_chunks(server):
     with connect(server, b"GET /chunks HTTP/1.0\r\n\r\n") as connection:
         assert connection.makefile("rb").read().endswith(b"\r\n\r\nonetwothree")
+
+
+def test_a_client_that_expects_to_be_asked_for_the_body_is(server):
+    with connect(server, b"POST / HTTP/1.1\r\nEXPECT: 100-Continue\r\nCONTENT-LENGTH: 2\r\n\r\n") as connection:
+        assert connection.recv(100) == b"HTTP/1.1 100 Continue\r\n\r\n"
+        connection.sendall(b"ab")
+        assert json.loads(answer(connection)[2])["sha256"] == hashlib.sha256(b"ab").hexdigest()
 
 
 def test_a_websocket_handshake_is_an_ordinary_request(server):
@@ -202,6 +215,21 @@ def test_overload_is_a_quick_503_that_passes():
         with connect(server, large[:-1]):
             eventually(lambda: seen(server)["free_bytes"] < 2 * MIB)
         eventually(lambda: seen(server)["free_bytes"] == 3 * MIB)
+
+
+def test_unread_responses_take_room_until_they_are_read_or_dropped():
+    with toy(A2A_MAX_PENDING_MEGABYTES="1") as server:
+        for reads in (True, False):
+            with connect(server, b"GET /large HTTP/1.1\r\n\r\n") as slow:
+                eventually(lambda: seen(server)["free_bytes"] < 0)
+                refused = server.http.get("/large")
+                assert (refused.status_code, refused.headers["retry-after"]) == (503, "1")
+                assert server.http.get("/chunks").content == b"onetwothree"
+                if reads:
+                    assert len(answer(slow)[2]) == 256 * 40_000
+                    eventually(lambda: seen(server)["free_bytes"] == MIB)
+            eventually(lambda: seen(server)["free_bytes"] == MIB)
+        assert len(server.http.get("/large").content) == 256 * 40_000
 
 
 def test_sigterm_finishes_what_has_begun():
