@@ -20,6 +20,8 @@ _SEND_SECONDS = 2
 
 _loop: asyncio.AbstractEventLoop | None = None
 _thread = 0
+# What a loop sends to itself need not go by Redis.
+_own: dict[tuple[asyncio.AbstractEventLoop, str], Callable[[list[Any]], None]] = {}
 
 
 def use_this_loop() -> None:
@@ -69,7 +71,10 @@ async def _send_merged(batches: list[dict[str, list[Any]]]) -> None:
         for channel, hints in batch.items():
             merged[channel] += hints
     for channel, hints in merged.items():
-        await get_channel_layer().send(channel, {"type": "hints", "hints": hints})
+        if hear := _own.get((asyncio.get_running_loop(), channel)):
+            hear(hints)
+        else:
+            await get_channel_layer().send(channel, {"type": "hints", "hints": hints})
 
 
 _hints = Post(_send_merged)
@@ -78,6 +83,7 @@ _hints = Post(_send_merged)
 async def listen(channel: str, hear: Callable[[list[Any]], None]) -> None:
     """Runs until it is cancelled."""
     layer = get_channel_layer()
+    _own[asyncio.get_running_loop(), channel] = hear
     while True:
         try:
             message = await layer.receive(channel)

@@ -4,10 +4,16 @@ import asyncio
 import contextvars
 from collections.abc import Callable
 
-from a2a_platform.sdk.host import Host, Op
+from a2a_platform.sdk.host import Host, Op, Record
 
 _MAX_OPS = 1000
 _MAX_BYTES = 1024 * 1024
+# Turns of the loop in which a run that has opened a wait decides to park, so that both go in one commit.
+_PARKING_TURNS = 2
+
+
+def _opens_wait(op: Op) -> bool:
+    return type(op) is Record and op.entry.state == "waiting"
 
 
 class Outbox:
@@ -52,6 +58,8 @@ class Outbox:
 
     async def _flush(self) -> None:
         try:
+            for _ in range(_PARKING_TURNS if _opens_wait(self.unsent[-1]) else 0):
+                await asyncio.sleep(0)
             while self.unsent:
                 ops, self.unsent, self._bytes = self.unsent, [], 0
                 self._sent_waiters, self._waiters = self._waiters, []
