@@ -16,11 +16,20 @@ from tasks.lifecycle.log import Snapshot
 _MAX_BYTES = 32 * 1024 * 1024
 # A batch reads tasks up to this size together, and larger ones one at a time.
 _BATCHED_BYTES = 256 * 1024
+_ALL = 2**31 - 1
 
 _ARTIFACTS = sql.joined("SELECT body AS item FROM tasks_artifact WHERE task_id = task.id ORDER BY position", ",")
+# JSON text has no raw tab or newline.
+_EVENTS = sql.joined(
+    f"""SELECT seq || '\t' || kind || '\t' || body || '\t' || inbound AS item FROM tasks_event
+    WHERE task_id = task.id AND seq <= %(until)s AND (%(artifacts)s OR kind <> '{log.ARTIFACT}') ORDER BY seq""",
+    "\n",
+)
+_ENDED = ", ".join(f"'{state}'" for state in sorted(TERMINAL))
 _SELECT = f"""
     SELECT CAST(id AS TEXT), agent_id, owner, client_id, announced, head,
-        context_id, created_at, state, status, message, history, CASE WHEN %(artifacts)s THEN {_ARTIFACTS} END
+        context_id, created_at, state, status, message, history,
+        CASE WHEN state NOT IN ({_ENDED}) THEN {_EVENTS} WHEN %(artifacts)s THEN {_ARTIFACTS} END
     FROM tasks_task AS task WHERE id {sql.among("ids")} AND inline_size <= %(most)s
 """
 
@@ -42,25 +51,31 @@ class Stored:
     snapshot: Snapshot
 
 
-def read_many(wanted: list[Wanted], *, artifacts: bool = True, most: int = 2**62) -> list[Stored | None]:
+def read_many(wanted: list[Wanted], *, artifacts: bool = True, most: int = _ALL) -> list[Stored | None]:
     """Blocking. It does not check who is asking. A task of over `most` bytes counts as missing."""
     ids = [item.id for item in wanted if is_id(item.id)]
-    rows = {row[0]: row for row in sql.fetch(_SELECT, ids=ids, artifacts=artifacts, most=most)}
+    until = max((item.as_of or _ALL for item in wanted), default=0)
+    rows = {row[0]: row for row in sql.fetch(_SELECT, ids=ids, artifacts=artifacts, most=most, until=until)}
     return [_stored(rows[item.id], item.as_of, artifacts) if item.id in rows else None for item in wanted]
 
 
 def _stored(row: tuple[Any, ...], as_of: int | None, artifacts: bool) -> Stored:
     task_id, agent_id, owner, client_id, announced, head = row[:6]
-    context_id, created_at, state, status, message, history, finished_artifacts = row[6:]
+    context_id, created_at, state, status, message, history, contents = row[6:]
     seq = min(as_of or head, head)
     if seq == head and state in TERMINAL:
         messages = [message, *history.split("\n")] if history else [message]
-        snapshot = Snapshot(task_id, context_id, head, state, status, messages, {}, finished_artifacts or "")
+        snapshot = Snapshot(task_id, context_id, head, state, status, messages, {}, contents or "")
     else:
         snapshot = Snapshot.at_creation(task_id, context_id, sql.moment(created_at), message)
-        snapshot.apply(log.read(task_id, 1, seq, artifacts=artifacts))
+        snapshot.apply(log.read(task_id, 1, seq, artifacts=artifacts) if state in TERMINAL else _events(contents, seq))
         snapshot.seq = seq
     return Stored(agent_id, owner, client_id, bool(announced), head, snapshot)
+
+
+def _events(lines: str | None, until: int) -> list[log.Event]:
+    fields = (line.split("\t") for line in (lines.split("\n") if lines else ()))
+    return [log.Event(int(seq), kind, body, inbound) for seq, kind, body, inbound in fields if int(seq) <= until]
 
 
 def as_wire(task_ids: list[str]) -> list[dict[str, Any]]:

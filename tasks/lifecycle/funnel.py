@@ -1,7 +1,7 @@
 """The one way in which a task changes: as a Draft, saved if its row is still as it was read, and then announced.
 
 A worker remembers the rows that it holds and saves them without reading (`save`). Everyone else, and a worker whose
-memory turns out stale, reads under a lock first (`change`, or `locked` from blocking code).
+memory turns out stale, reads first (`change`, or `locked` from blocking code).
 """
 
 from collections.abc import Callable
@@ -23,6 +23,7 @@ T = TypeVar("T")
 Change = Callable[[Draft], T]
 
 REPEAT_WINDOW = timedelta(hours=24)
+_STALE: Any = object()
 
 _SAME = f"fingerprint {sql.among('fingerprints')} AND fingerprint IS NOT NULL"
 _FORGET = f"UPDATE tasks_task SET fingerprint = NULL WHERE {_SAME} AND (created_at < %(since)s) IS TRUE"
@@ -76,24 +77,35 @@ def _find_repeated(fingerprints: list[str]) -> list[str | None]:
     return [found.get(fingerprint) for fingerprint in fingerprints]
 
 
+def _make(changes: list[tuple[str, Change[Any]]], *, lock: bool) -> tuple[list[Any], set[str]]:
+    """Each change's result or the A2AError that it raised, and the tasks that changed before they could be saved."""
+    results = []
+    drafts = store.read([task_id for task_id, _ in changes if is_id(task_id)], lock=lock)
+    before = {task_id: store.changing_values(draft) for task_id, draft in drafts.items()}
+    for task_id, change in changes:
+        try:
+            if task_id not in drafts:
+                raise TaskNotFound
+            results.append(change(drafts[task_id]))
+        except A2AError as refusal:
+            results.append(refusal)
+    changed = [d for d in drafts.values() if d.pending != Pending() or store.changing_values(d) != before[d.id]]
+    return results, {draft.id for draft, won in zip(changed, _save(changed) if changed else (), strict=True) if not won}
+
+
 def locked_many(changes: list[tuple[str, Change[Any]]]) -> list[Any]:
     """Each change's result, or the A2AError that it raised."""
-    results = []
     with sql.atomic():
-        drafts = store.lock([task_id for task_id, _ in changes if is_id(task_id)])
-        before = {task_id: store.changing_values(draft) for task_id, draft in drafts.items()}
-        for task_id, change in changes:
-            try:
-                if task_id not in drafts:
-                    raise TaskNotFound
-                results.append(change(drafts[task_id]))
-            except A2AError as refusal:
-                results.append(refusal)
-        changed = [d for d in drafts.values() if d.pending != Pending() or store.changing_values(d) != before[d.id]]
-        if changed and not all(_save(changed)):
+        results, stale = _make(changes, lock=True)
+        if stale:
             # A change has itself changed another task of this batch. They succeed apart, once the batch is halved.
             raise RuntimeError("A task changed under its lock.")
     return results
+
+
+def _unlocked_many(changes: list[tuple[str, Change[Any]]]) -> list[Any]:
+    results, stale = _make(changes, lock=False)
+    return [_STALE if task_id in stale else result for (task_id, _), result in zip(changes, results, strict=True)]
 
 
 def locked(task_id: str, change: Change[T]) -> T:
@@ -124,13 +136,13 @@ create: Batcher[NewTask, str] = Batcher.hot(create_many)
 find_repeated: Batcher[str, str | None] = Batcher.hot(_find_repeated)
 save: Batcher[Draft, bool] = Batcher.hot(_save_distinct)
 _change: Batcher[tuple[str, Change[Any]], Any] = Batcher.in_thread(locked_many)
-_hot_change: Batcher[tuple[str, Change[Any]], Any] = Batcher.hot(locked_many)
+_try_change: Batcher[tuple[str, Change[Any]], Any] = Batcher.hot(_unlocked_many)
 
 
 async def change(task_id: str, change: Change[T], size: int = 0, *, hot: bool = False) -> T:
     """As `locked`, sharing a transaction with the changes that arrive beside it.
 
-    `hot` is quicker, but only for a change that uses no ORM, on a loop that no handler can block while it holds locks.
+    A `hot` change uses no ORM and writes only to its draft. It is first tried without a lock, which is quicker.
     """
-    result: T = await (_hot_change if hot else _change)((task_id, change), size)
-    return result
+    result: T = await _try_change((task_id, change), size) if hot else _STALE
+    return await _change((task_id, change), size) if result is _STALE else result

@@ -76,7 +76,7 @@ def read_settled(task_id: str, keys: list[str]) -> list[Entry]:
 
 
 def open_wait(draft: Draft, key: str) -> Entry | None:
-    """The wait, if nothing has settled it, in this transaction either. The draft is locked."""
+    """The wait, if nothing has settled it, in this transaction either."""
     entry = None if draft.finished or key in draft.pending.entries else read(draft.id, key)
     return entry if entry and entry.state == "waiting" else None
 
@@ -94,12 +94,13 @@ def question_for(draft: Draft, message: Message) -> Entry | None:
     """The question that a caller's message answers. None if the task has had this message before."""
     inbound_id = derived_id(draft.id, message.message_id)
     opening = json.dumps({"messageId": message.message_id})[:-1]
+    # In this order, or a repeat that races its original could find neither the question open nor itself in the log.
+    entry = open_wait(draft, draft.question) if draft.question else None
     had = sql.fetch(_HAD, task=draft.id, inbound=inbound_id, opening=opening, length=len(opening))
     if had or inbound_id in draft.pending.inbound_ids.values():
         return None
     if draft.finished:
         raise UnsupportedOperation("The task has ended. Start a new task in its context.")
-    entry = open_wait(draft, draft.question) if draft.question else None
     if entry is None:
         raise UnsupportedOperation("The task is working. Wait for its question, or start a new task in its context.")
     return entry

@@ -39,7 +39,8 @@ _INSERT = (
     )
     + " ON CONFLICT DO NOTHING RETURNING CAST(id AS TEXT)"
 )
-_LOCK = f"SELECT {COLUMNS} FROM tasks_task WHERE id {sql.among('ids')} ORDER BY tasks_task.id {sql.FOR_UPDATE}"
+_READ = f"SELECT {COLUMNS} FROM tasks_task WHERE id {sql.among('ids')}"
+_LOCK = f"{_READ} ORDER BY tasks_task.id {sql.FOR_UPDATE}"
 _UPDATE = f"""
     UPDATE tasks_task SET {", ".join(f"{name} = new.{name}" for name in _CHANGING if name != "version")},
         version = new.version + 1,
@@ -106,8 +107,8 @@ def _take_large(drafts: list[Draft], *tables: list[dict[str, Any]]) -> sql.Large
     return large
 
 
-def lock(ids: list[str]) -> dict[str, Draft]:
-    return {row[0]: to_draft(row) for row in sql.fetch(_LOCK, ids=ids)}
+def read(ids: list[str], *, lock: bool) -> dict[str, Draft]:
+    return {row[0]: to_draft(row) for row in sql.fetch(_LOCK if lock else _READ, ids=ids)}
 
 
 def save(drafts: list[Draft]) -> set[str]:

@@ -36,6 +36,18 @@ def test_values_come_back_exactly(bind):
         assert seen["history"][0]["metadata"] == {"k": AWKWARD}
 
 
+@pytest.mark.parametrize("repeats", [1, 1000, 20_000])
+def test_texts_of_any_length_come_back_exactly_while_a_task_waits_and_after(bind, repeats):
+    chat = bind("chat")
+    said = [f"#{number}\t\n{AWKWARD}" * repeats for number in (1, 2)]
+    task = chat.task(said[0])
+    for seen in (chat.task(said[1], taskId=task["id"]), chat.get(task["id"])):
+        assert [message["parts"][0]["text"] for message in seen["history"]] == [said[0], "Question 1?", said[1]]
+    for seen in (chat.task("bye", taskId=task["id"]), chat.get(task["id"])):
+        assert text_of(seen) == " ".join([*said, "bye"])
+        assert [message["parts"][0]["text"] for message in seen["history"][::2]] == [*said, "bye"]
+
+
 def test_other_protojson_forms_are_read_and_only_the_canonical_one_written(bind):
     message = {
         "message_id": "m",
