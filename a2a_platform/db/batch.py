@@ -45,7 +45,7 @@ class Batcher(Generic[Item, Result]):
     @classmethod
     def hot(cls, handle: Callable[[list[Item]], Results[Result]]) -> "Batcher[Item, Result]":
         """For code that `hot.run` can run."""
-        return cls(partial(hot.run, handle))
+        return cls(lambda items: hot.run(handle, items))
 
     def __call__(self, item: Item, size: int = 0) -> asyncio.Future[Result]:
         """`size` is the item's weight in bytes, where that can be large."""

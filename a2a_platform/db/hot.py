@@ -9,7 +9,6 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
-from weakref import WeakKeyDictionary
 
 from django.db import connections
 from greenlet import getcurrent, greenlet
@@ -45,6 +44,7 @@ class Call(greenlet):
     afterwards: list[Callable[[], None]] | None = None
 
     def wait(self, pending: Awaitable[R]) -> R:
+        assert self.parent is not None
         result: R = self.parent.switch(pending)
         return result
 
@@ -72,16 +72,21 @@ class _Pool:
         return None
 
 
-_pools: WeakKeyDictionary[asyncio.AbstractEventLoop, _Pool] = WeakKeyDictionary()
+_pools: dict[asyncio.AbstractEventLoop, _Pool] = {}
+
+
+def use_this_loop() -> None:
+    """For a loop that lasts as long as its process, since it keeps its connections. Any other uses the threads."""
+    if _django.vendor == "postgresql":
+        _pools.setdefault(asyncio.get_running_loop(), _Pool())
 
 
 async def run(function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
     """`function` reaches the database only through `sql`, never the ORM, and must be safe to repeat."""
     work = partial(function, *args, **kwargs)
-    if _django.vendor != "postgresql" or threads.only:
+    pool = _pools.get(asyncio.get_running_loop())
+    if pool is None:
         return await threads.run_on(_threads, work)
-    loop = asyncio.get_running_loop()
-    pool = _pools.get(loop) or _pools.setdefault(loop, _Pool())
     async with pool.room:
         try:
             return await _attempt(pool, pool.take(), work)

@@ -41,7 +41,7 @@ class Line:
         self._pq = connection.pgconn
         self._socket = self._pq.socket
         self._loop = asyncio.get_running_loop()
-        self._prepared: dict[str, tuple[bytes, tuple[str, ...], Transformer]] = {}
+        self._prepared: dict[str, tuple[bytes, tuple[str, ...], psycopg.abc.Transformer]] = {}
         self._answer: asyncio.Future[pq.abc.PGresult] | None = None
         self._result: pq.abc.PGresult | None = None
         arrays = connection.adapters.get_dumper_by_oid(_TEXT.array_oid, pq.Format.BINARY)
@@ -52,7 +52,7 @@ class Line:
     @classmethod
     async def open(cls, options: Mapping[str, Any], session: str) -> "Line":
         connection = await psycopg.AsyncConnection.connect(autocommit=True, **options)
-        await connection.execute(session, prepare=False)  # type: ignore[arg-type]
+        await connection.execute(session.encode(), prepare=False)
         return cls(connection)
 
     @property
@@ -75,9 +75,10 @@ class Line:
             self._prepared[statement] = name, names, Transformer(self._connection)
         name, names, loader = self._prepared[statement]
         values = [parameters[each] for each in names]
+        sent: list[Any] = [self._text_array(value) if isinstance(value, list) else _encoded(value) for value in values]
         self._pq.send_query_prepared(
             name,
-            [self._text_array(value) if isinstance(value, list) else _encoded(value) for value in values],
+            sent,
             [pq.Format.BINARY if isinstance(value, list) else pq.Format.TEXT for value in values],
         )
         result = await self._answered()
@@ -110,8 +111,10 @@ class Line:
                 self._result = result
             elif (result := self._result) and result.status in _SUCCESSES:
                 self._settle(result)
+            elif result and self._pq.status == pq.ConnStatus.OK:
+                self._settle(psycopg.errors.error_from_result(result))
             else:
-                self._settle(psycopg.errors.error_from_result(result))  # type: ignore[arg-type]
+                self._fail(psycopg.OperationalError(self._pq.get_error_message()))
 
     def _fail(self, error: Exception) -> None:
         self.close()

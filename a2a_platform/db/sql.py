@@ -140,7 +140,7 @@ def atomic() -> Iterator[None]:
             yield
         return
     fetch("BEGIN")
-    call.afterwards = afterwards = []
+    call.afterwards = afterwards = list[Callable[[], None]]()
     try:
         # After an error the transaction ends with its connection, which is not used again.
         yield

@@ -19,13 +19,13 @@ R = TypeVar("R")
 OUTAGES = (OperationalError, InterfaceError)
 
 _shared = ThreadPoolExecutor(4, thread_name_prefix="db")
-only: Executor | None = None
+_only: Executor | None = None
 
 
 def use_one_connection() -> None:
     """For a short-lived process, of which there may be many."""
-    global only
-    only = ThreadPoolExecutor(1, thread_name_prefix="db")
+    global _only
+    _only = ThreadPoolExecutor(1, thread_name_prefix="db")
 
 
 _reported: dict[str, float] = {}
@@ -48,7 +48,7 @@ def reconnecting(function: Callable[[], R]) -> R:
 
 
 async def run_on(threads: Executor, function: Callable[[], R]) -> R:
-    return await asyncio.get_running_loop().run_in_executor(only or threads, reconnecting, function)
+    return await asyncio.get_running_loop().run_in_executor(_only or threads, reconnecting, function)
 
 
 async def in_thread(function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:

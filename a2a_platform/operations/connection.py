@@ -59,7 +59,7 @@ class Connection(HTTPChannel):
         if self.ended:
             return
         if not (line and self._in_head):
-            self._in_head = bool(line) and self.persistent
+            self._in_head = bool(line and self.persistent)
             return super().lineReceived(line)
         self._receivedHeaderSize += len(line)
         field = _FIELD(line)

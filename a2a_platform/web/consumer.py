@@ -65,7 +65,7 @@ class HttpConsumer(AsyncConsumer):
             await self.refuse(InternalError("Internal error."))
         finally:
             # What it holds may refer back to it, and would then wait for the garbage collector, body and all.
-            vars(self).clear()
+            self.__dict__.clear()
 
     @cached_property
     def query(self) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 from collections import Counter, deque
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from a2a_platform.db import sql
 from tasks.lifecycle import store
@@ -59,6 +60,16 @@ class Haul:
     limited: bool
 
 
+class _Waiting(NamedTuple):
+    """One agent's oldest ready tasks. A room is how many more may run, or None without a limit."""
+
+    tenant: int
+    turn: int
+    tenant_room: int | None
+    agent_room: int | None
+    ids: list[str]
+
+
 class Claimer:
     def __init__(self, worker_id: str) -> None:
         self._worker_id = worker_id
@@ -66,44 +77,47 @@ class Claimer:
         self._rounds = 0
 
     def claim_each(self, loads: list[tuple[int, Counter[int]]]) -> list[Haul]:
-        return list(map(self._claim, loads))
+        """A load is this worker's free slots, and its runs by tenant."""
+        return [self._claim(*load) for load in loads]
 
-    def _claim(self, load: tuple[int, Counter[int]]) -> Haul:
-        """`load` is this worker's free slots, and its runs by tenant."""
-        free, held = load
+    def _claim(self, free: int, held: Counter[int]) -> Haul:
         each = self._each
-        survey = [(*row[:4], row[4].split()) for row in sql.fetch(_SURVEY, each=each) if row[4]]
+        survey = [_Waiting._make((*row[:4], row[4].split())) for row in sql.fetch(_SURVEY, each=each) if row[4]]
         self._each = min(MAX_PER_CLAIM, max(2, 4 * MAX_PER_CLAIM // (len(survey) or 1)))
         self._rounds += MAX_PER_CLAIM + 1
-
-        room = {tenant: MAX_PER_CLAIM if left is None else left for tenant, _, left, _, _ in survey}
-        queues: dict[int, deque[deque[str]]] = {}
-        # Whoever has waited longest goes first; task ids start with the time.
-        for tenant, _, _, left, ids in sorted(survey, key=lambda row: row[4][0]):
-            if allowed := ids[: None if left is None else max(left, 0)]:
-                queues.setdefault(tenant, deque()).append(deque(allowed))
-        tenants = deque(sorted(queues, key=held.__getitem__))
-        if len(tenants) > MAX_PER_CLAIM:
-            tenants.rotate(-self._rounds)
-        picked: dict[str, int] = {}
-        while tenants and len(picked) < MAX_PER_CLAIM:
-            tenant = tenants.popleft()
-            if room[tenant] <= 0 or held[tenant] >= _SHARE * free:
-                continue
-            agent = queues[tenant].popleft()
-            picked[agent.popleft()] = tenant
-            room[tenant], held[tenant], free = room[tenant] - 1, held[tenant] + 1, free - 1
-            if agent:
-                queues[tenant].append(agent)
-            if queues[tenant]:
-                tenants.append(tenant)
-
-        seen = sum(len(row[4]) for row in survey)
+        picked, cut_short = _allot(survey, free, held, self._rounds)
+        limited = sum(len(agent.ids) for agent in survey) > len(picked)
         if not picked:
-            return Haul([], more=False, limited=seen > 0)
-        numbers = {tenant: number for tenant, number, *_ in survey}
+            return Haul([], more=False, limited=limited)
+        numbers = {agent.tenant: agent.turn for agent in survey}
         turns = [{"tenant_id": tenant, "number": numbers[tenant] + 1} for tenant in sorted(set(picked.values()))]
         rows = sql.guarded(_TAKE_TURNS, [_CLAIM], turns=turns, ids=sorted(picked), worker=self._worker_id)
         tasks = [Claimed(store.to_draft(row), *row[store.WIDTH :]) for row in rows]
-        more = len(tasks) < len(picked) or bool(tenants) or any(len(row[4]) == each for row in survey)
-        return Haul(sorted(tasks, key=lambda task: task.draft.id), more, limited=seen > len(picked))
+        more = len(tasks) < len(picked) or cut_short or any(len(agent.ids) == each for agent in survey)
+        return Haul(sorted(tasks, key=lambda task: task.draft.id), more, limited)
+
+
+def _allot(survey: list[_Waiting], free: int, held: Counter[int], offset: int) -> tuple[dict[str, int], bool]:
+    """The tasks to take, each with its tenant, and whether the size of a claim was what ended the picking."""
+    room = {agent.tenant: MAX_PER_CLAIM if agent.tenant_room is None else agent.tenant_room for agent in survey}
+    queues: dict[int, deque[deque[str]]] = {}
+    # Whoever has waited longest goes first; task ids start with the time.
+    for agent in sorted(survey, key=lambda agent: agent.ids[0]):
+        if allowed := agent.ids[: None if agent.agent_room is None else max(agent.agent_room, 0)]:
+            queues.setdefault(agent.tenant, deque()).append(deque(allowed))
+    tenants = deque(sorted(queues, key=held.__getitem__))
+    if len(tenants) > MAX_PER_CLAIM:
+        tenants.rotate(-offset)
+    picked: dict[str, int] = {}
+    while tenants and len(picked) < MAX_PER_CLAIM:
+        tenant = tenants.popleft()
+        if room[tenant] <= 0 or held[tenant] >= _SHARE * free:
+            continue
+        ids = queues[tenant].popleft()
+        picked[ids.popleft()] = tenant
+        room[tenant], held[tenant], free = room[tenant] - 1, held[tenant] + 1, free - 1
+        if ids:
+            queues[tenant].append(ids)
+        if queues[tenant]:
+            tenants.append(tenant)
+    return picked, bool(tenants)

@@ -8,6 +8,7 @@ import uvloop
 from django.conf import settings
 from django.utils.module_loading import autodiscover_modules
 
+from a2a_platform.db import hot
 from a2a_platform.db.threads import in_thread
 from a2a_platform.protocol.ids import new_id
 from tasks import doorbell, hints
@@ -52,6 +53,7 @@ class Worker:
                 continue
 
     async def _start(self) -> None:
+        hot.use_this_loop()
         hints.use_this_loop()
         watchdog.watch(self._loop)
         self._runner = runner = Runner(self.id)

@@ -9,7 +9,7 @@ from contextlib import suppress
 from contextvars import Context
 from typing import Any
 
-from a2a_platform.db import sql
+from a2a_platform.db import hot, sql
 from a2a_platform.db.batch import Batcher
 from a2a_platform.db.threads import OUTAGES
 from a2a_platform.protocol.errors import TaskNotFound
@@ -122,6 +122,7 @@ _background: list[asyncio.Task[None]] = []
 
 def start() -> None:
     if not _background:
+        hot.use_this_loop()
         hints.use_this_loop()
         for work in (hints.listen(CHANNEL, _hear), _poll()):
             _background.append(asyncio.create_task(work, context=Context()))

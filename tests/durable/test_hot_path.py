@@ -24,6 +24,15 @@ from tests.handlers.basic import echo
 cluster = pytest.mark.cluster
 
 
+@pytest.fixture(autouse=True)
+async def own_connections():
+    hot.use_this_loop()
+    yield
+    if pool := hot._pools.pop(asyncio.get_running_loop(), None):
+        while line := pool.take():
+            line.close()
+
+
 async def backend():
     return (await hot.run(sql.fetch, "SELECT pg_backend_pid()"))[0][0]
 
