@@ -31,7 +31,7 @@ A2A_SANDBOX_CPU_SECONDS = number("A2A_SANDBOX_CPU_SECONDS", 300)
 A2A_SANDBOX_STALL_SECONDS = number("A2A_SANDBOX_STALL_SECONDS", 30)
 # How long a sandbox with no task stays warm.
 A2A_SANDBOX_IDLE_SECONDS = number("A2A_SANDBOX_IDLE_SECONDS", 300)
-# The sandboxes that one worker keeps at once. One tenant may have half of them.
+# The sandboxes that one worker keeps at once.
 A2A_SANDBOX_MAX = number("A2A_SANDBOX_MAX", 32)
 # A cgroup v2 folder that is delegated to the worker, which is itself in a child of it. Each sandbox gets another child.
 A2A_SANDBOX_CGROUP = os.environ.get("A2A_SANDBOX_CGROUP", "").strip()
