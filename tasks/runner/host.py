@@ -67,6 +67,8 @@ class DatabaseHost:
         self._writing = asyncio.Lock()
         self._commits = 0
         self._seen_wakes = draft.wakes
+        # The wakes heard of until the journal has been read, which alone says what they may be about. None afterwards.
+        self._early_wakes: int | None = 0
         self._open: dict[str, float | None] = {}
         self._chores: set[asyncio.Task[Any]] = set()
         self._alarm: asyncio.TimerHandle | None = None
@@ -81,6 +83,9 @@ class DatabaseHost:
         entries = await patiently(partial(read_journal, self.draft.id)) if self.fence > 1 else []
         self._open = {entry.key: entry.due for entry in entries if entry.state == "waiting"}
         self._set_alarm()
+        wakes, self._early_wakes = self._early_wakes, None
+        if wakes:
+            self.compare(self.fence, wakes)
         return entries
 
     def close(self) -> None:
@@ -110,6 +115,8 @@ class DatabaseHost:
             # While a commit is under way the new fence may be its own doing, and if not, it will find out.
             if not self._writing.locked():
                 self._lose()
+        elif self._early_wakes is not None:
+            self._early_wakes = max(self._early_wakes, wakes)
         elif wakes > self._seen_wakes:
             self._chore(self._collect(wakes))
 
