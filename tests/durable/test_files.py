@@ -148,4 +148,4 @@ def test_members_see_no_file_reference_or_callback_secret(tenant):
     journal = tenant.api.get(f"tasks/{task['id']}/journal/").text
     assert "a2a-file:[hidden]" in journal and reference not in journal
     attempts = eventually(lambda: tenant.api.get("webhook-attempts/").json()["results"])
-    assert attempts[0]["url"] == callback.replace("hush-hush", "[hidden]")
+    assert attempts[0]["url"] == callback.partition("callbacks")[0] + "…"
