@@ -7,6 +7,7 @@ import asyncio
 import re
 from collections.abc import Mapping
 from functools import lru_cache
+from itertools import count
 from typing import Any
 
 import psycopg
@@ -16,6 +17,7 @@ from psycopg.adapt import Transformer
 _PLACEHOLDER = re.compile(r"%\((\w+)\)s")
 _TEXT = psycopg.postgres.types["text"]
 _SUCCESSES = (pq.ExecStatus.COMMAND_OK, pq.ExecStatus.TUPLES_OK)
+_LOOK_SECONDS = 0.5
 
 
 @lru_cache(1000)
@@ -42,12 +44,15 @@ class Line:
         self._socket = self._pq.socket
         self._loop = asyncio.get_running_loop()
         self._prepared: dict[str, tuple[bytes, tuple[str, ...], psycopg.abc.Transformer]] = {}
+        # A statement whose caller was cancelled may have taken its name without being noted.
+        self._numbers = count()
         self._answer: asyncio.Future[pq.abc.PGresult] | None = None
         self._result: pq.abc.PGresult | None = None
         arrays = connection.adapters.get_dumper_by_oid(_TEXT.array_oid, pq.Format.BINARY)
         self._text_array = arrays(list, connection).dump
         self.closed = False
         self._loop.add_reader(self._socket, self._read)
+        self._next_look = self._loop.call_later(_LOOK_SECONDS, self._look)
 
     @classmethod
     async def open(cls, options: Mapping[str, Any], session: str) -> "Line":
@@ -62,6 +67,7 @@ class Line:
     def close(self) -> None:
         if not self.closed:
             self.closed = True
+            self._next_look.cancel()
             self._loop.remove_reader(self._socket)
             self._loop.remove_writer(self._socket)
             self._pq.finish()
@@ -69,7 +75,7 @@ class Line:
     async def fetch(self, statement: str, parameters: Mapping[str, Any]) -> list[tuple[Any, ...]]:
         if statement not in self._prepared:
             text, names = _numbered(statement)
-            name = b"s%d" % len(self._prepared)
+            name = b"s%d" % next(self._numbers)
             self._pq.send_prepare(name, text)
             await self._answered()
             self._prepared[statement] = name, names, Transformer(self._connection)
@@ -99,6 +105,11 @@ class Line:
                 self._loop.remove_writer(self._socket)
         except psycopg.OperationalError as error:
             self._fail(error)
+
+    def _look(self) -> None:
+        """The loop may never report what is left: uvloop calls a reader only once after a reset, and TLS buffers."""
+        self._next_look = self._loop.call_later(_LOOK_SECONDS, self._look)
+        self._read()
 
     def _read(self) -> None:
         """Also hears the server close an idle connection."""

@@ -26,7 +26,8 @@ class Large(list[str]):
 
     def take(self, row: dict[str, Any], columns: Sequence[str]) -> None:
         """Leaves their numbers in the row. These columns hold JSON text, which never starts with the mark."""
-        for name in columns if _POSTGRES else ():
+        # Django's connections would write the whole parameter into the statement at each mention of it.
+        for name in columns if hot.current() else ():
             if len(row.get(name) or "") >= self.FROM_LENGTH:
                 self.append(row[name])
                 row[name] = f"#{len(self)}"

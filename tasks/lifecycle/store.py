@@ -130,7 +130,8 @@ def save(drafts: list[Draft]) -> set[str]:
             }
             for seq, kind, body, inbound in pending.events
         ]
-        beside["entries"] += pending.entries.values()
+        # Copies, since their long texts are taken out below and a save that fails is repeated.
+        beside["entries"] += map(dict, pending.entries.values())
         for level, text in pending.log_lines:
             beside["lines"].append({"task_id": task_id, "level": level, "text": text})
         if draft.has_push and pending.events:
