@@ -27,9 +27,13 @@ async def run(bench: Bench) -> None:
 
             sizes = []
             for _ in range(MINUTES):
-                until = time.monotonic() + 60
+                until, before, spent = time.monotonic() + 60, rounds, time.process_time()
                 await asyncio.gather(*(mix(until) for _ in range(16)))
                 sizes.append(memory(ours) / 1e6)
-                print(f"{sizes[-1]:.0f} MB after {5 * rounds:,} tasks", flush=True)
+                # The load generator's work never changes, so its cost per task shows how fast the machine was.
+                tasks = 5 * (rounds - before)
+                cost = (time.process_time() - spent) / tasks * 1e6
+                print(f"{sizes[-1]:.0f} MB after {tasks:,} more tasks, at {cost:.0f} µs each to send", flush=True)
+    bench.show("tasks", 5 * rounds, "")
     bench.show("memory after 2 minutes", sizes[1], "MB")
     bench.show(f"memory after {MINUTES} minutes", sizes[-1], "MB", at_most=round(1.1 * sizes[1]))
