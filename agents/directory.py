@@ -3,10 +3,12 @@
 import time
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
 
+from a2a_platform.db import sql
 from a2a_platform.db.cache import Cache
 from a2a_platform.protocol.errors import ExtensionSupportRequired
 from agents import profile
@@ -44,10 +46,23 @@ class LiveAgent:
         return [uri for uri in dict.fromkeys(requested) if uri in self.extensions]
 
 
+# SQL, since with many agents in use nearly every batch of requests makes this query.
+_SERVING = """
+    SELECT agent.id, agent.slug, tenant_id, tenant.slug, revision_id, paused, closing_at
+    FROM agents_agent AS agent JOIN tenants_tenant AS tenant ON tenant.id = tenant_id
+    WHERE agent.deleted_at IS NULL AND tenant.deleted_at IS NULL AND
+"""
+_BY_NAME = f"tenant.slug {sql.among('tenants', 'text')} AND agent.slug {sql.among('slugs', 'text')}"
+
+
 def live(agents: QuerySet[Agent]) -> list[LiveAgent]:
-    """Blocking. A revision never changes, so it is read only the first time that it is met."""
-    serving = agents.filter(deleted_at=None, tenant__deleted_at=None)
-    rows = list(serving.values_list("pk", "slug", "tenant_id", "tenant__slug", "revision_id", "paused", "closing_at"))
+    """Blocking."""
+    return _serving(f"agent.id {sql.among('ids', 'bigint')}", ids=list(agents.values_list("pk", flat=True)))
+
+
+def _serving(condition: str, **parameters: Any) -> list[LiveAgent]:
+    """A revision never changes, so it is read only the first time that it is met."""
+    rows = sql.fetch(_SERVING + condition, **parameters)
     if len(_revisions) > _MAX_REVISIONS:
         _revisions.clear()
     known = {row[4]: _revisions.get(row[4]) for row in rows}
@@ -56,7 +71,7 @@ def live(agents: QuerySet[Agent]) -> list[LiveAgent]:
         _revisions.update(read)
         known.update(read)
     return [
-        _live(pk, slug, tenant_id, tenant_slug, revision, paused or bool(closing_at))
+        _live(pk, slug, tenant_id, tenant_slug, revision, bool(paused or closing_at))
         for pk, slug, tenant_id, tenant_slug, revision_id, paused, closing_at in rows
         if (revision := known[revision_id])
     ]
@@ -88,8 +103,8 @@ def _live(pk: int, slug: str, tenant_id: int, tenant_slug: str, revision: Revisi
 
 def _read(names: list[tuple[str, str]]) -> dict[tuple[str, str], LiveAgent]:
     tenants, slugs = zip(*names, strict=True)
-    candidates = Agent.objects.filter(tenant__slug__in=set(tenants), slug__in=set(slugs))
-    return {(agent.tenant_slug, agent.slug): agent for agent in live(candidates)}
+    candidates = _serving(_BY_NAME, tenants=list({*tenants}), slugs=list({*slugs}))
+    return {(agent.tenant_slug, agent.slug): agent for agent in candidates}
 
 
 _known: Cache[tuple[str, str], LiveAgent] = Cache(_read, seconds=SECONDS)

@@ -39,9 +39,11 @@ class Cache(Generic[Key, Value]):
         """Pass `fresh` before refusing something on the strength of a remembered answer."""
         known = None if fresh else self._known.get(key)
         if known:
+            before = self._used.get(key, -math.inf)
             now = self._used[key] = time.monotonic()
             if known[0] > now:
-                if known[0] - self._seconds / 8 < now and not self._ahead:
+                # Used twice in the last eighth of its life.
+                if known[0] - self._seconds / 8 < before and not self._ahead:
                     self._ahead = True
                     self._fetch(key).add_done_callback(self._caught_up)
                 return known[1]

@@ -1,6 +1,7 @@
 """The runtimes, by name, and the programs that they make of revisions."""
 
 import asyncio
+from collections import defaultdict
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, cast
@@ -46,15 +47,17 @@ class _Stored:
 def _read(revision_ids: list[int]) -> dict[int, _Stored]:
     # Not at the top: a runtime's modules are imported before Django's models are ready.
     from agents.credentials import unsealed
-    from agents.models import Revision
+    from agents.models import Credential, Revision
 
-    revisions = Revision.objects.filter(pk__in=revision_ids).select_related("agent__tenant")
-    found = {}
-    for revision in revisions.defer("runtime_card", "card", "extended_card").prefetch_related("agent__credentials"):
-        agent = revision.agent
-        place = Place(agent.tenant_id, agent.tenant.slug, agent.slug, agent.pk, revision.pk)
-        found[revision.pk] = _Stored(revision.runtime, unsealed(revision.config, agent.credentials.all()), place)
-    return found
+    columns = ("pk", "runtime", "config", "agent__tenant_id", "agent__tenant__slug", "agent__slug", "agent_id")
+    rows = list(Revision.objects.filter(pk__in=revision_ids).values_list(*columns))
+    credentials = defaultdict(list)
+    for credential in Credential.objects.filter(agent__in={row[-1] for row in rows}):
+        credentials[credential.agent_id].append(credential)
+    return {
+        pk: _Stored(runtime, unsealed(config, credentials[agent_id]), Place(tenant_id, tenant, slug, agent_id, pk))
+        for pk, runtime, config, tenant_id, tenant, slug, agent_id in rows
+    }
 
 
 # A revision never changes, but one of its credentials may be replaced.
