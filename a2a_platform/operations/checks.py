@@ -39,6 +39,17 @@ def settings_are_usable(**_: Any) -> list[checks.CheckMessage]:
     return []
 
 
+@checks.register("startup")
+def agent_modules_exist(**_: Any) -> list[checks.CheckMessage]:
+    """Only a warning, since the other modules' agents can run. Nothing is imported, so only the first name is seen."""
+    names = {entry.partition("@")[0].partition(".")[0] for entry in settings.A2A_AGENT_MODULES}
+    return [
+        checks.Warning(f"A2A_AGENT_MODULES names {name!r}, which is not installed or in this folder.", id="a2a.W005")
+        for name in sorted(names)
+        if not (name.isidentifier() and find_spec(name))
+    ]
+
+
 def require_unicode(**_: Any) -> None:
     """Before the first table is made. PostgreSQL installed without a locale uses SQL_ASCII, which counts in bytes."""
     if connection.vendor == "postgresql":

@@ -38,6 +38,12 @@ def test_a_mistaken_setting_is_named(manage, command, env, reason):
     assert result.returncode == 1
     assert reason in result.stderr
     assert "Traceback" not in result.stderr
+
+
+def test_a_mistyped_agent_module_is_named(manage):
+    result = manage("check", "--tag", "startup", A2A_AGENT_MODULES="tests.handlers.basic,my_agnets@acme")
+    assert result.returncode == 0
+    assert re.findall(r"A2A_AGENT_MODULES names '(\w+)'", result.stderr) == ["my_agnets"]
     assert "hunter" not in result.stderr
 
 
