@@ -13,7 +13,6 @@ from benchmarks.kit.bench import Bench
 from benchmarks.kit.load import COMPLETED, Client, Target, in_turns, message, repeat, text_of, timed
 
 CARD = "/.well-known/agent-card.json"
-ROUNDS = 3
 TURNS = 1000
 # The official SDK's time per turn grows with the history, so it gets fewer.
 PEER_TURNS = 200
@@ -95,14 +94,15 @@ async def crowd(target: Target) -> float:
     return statistics.median(delays) * 1000
 
 
-BESIDE: dict[str, tuple[Callable[[Target, float], Awaitable[float]], str]] = {
-    "ListTasks, 50 matches": (listing, "/s"),
-    "Agent Card": (card, "/s"),
-    "completed tasks over REST, 32 clients": (rest, "/s"),
-    "completed tasks over 0.3, 32 clients": (old_version, "/s"),
-    "echo of a 5 MB message": (large_message, "ms"),
-    "one of a conversation's first 20 turns": (lambda target, _: turn(target, 20), "ms"),
-    f"turn {PEER_TURNS}": (lambda target, _: turn(target, PEER_TURNS), "ms"),
+# Each with its unit and rounds.
+BESIDE: dict[str, tuple[Callable[[Target, float], Awaitable[float]], str, int]] = {
+    "ListTasks, 50 matches": (listing, "/s", 3),
+    "Agent Card": (card, "/s", 3),
+    "completed tasks over REST, 32 clients": (rest, "/s", 3),
+    "completed tasks over 0.3, 32 clients": (old_version, "/s", 3),
+    "echo of a 5 MB message": (large_message, "ms", 3),
+    "one of a conversation's first 20 turns": (lambda target, _: turn(target, 20), "ms", 15),
+    f"turn {PEER_TURNS}": (lambda target, _: turn(target, PEER_TURNS), "ms", 3),
 }
 
 
@@ -111,8 +111,8 @@ async def run(bench: Bench) -> None:
     with bench.ours() as ours:
         target = bench.target(ours)
         with bench.peer("plain", card=ours.http.get(target.url + CARD).text) as peer:
-            for what, (measure, unit) in BESIDE.items():
-                figures = await in_turns(lambda side: measure(side, seconds), [target, peer], ROUNDS)  # noqa: B023
+            for what, (measure, unit, rounds) in BESIDE.items():
+                figures = await in_turns(lambda side: measure(side, seconds), [target, peer], rounds)  # noqa: B023
                 bench.compare(what, *figures, unit, 2, lower=unit == "ms")
         bench.show(f"turn {TURNS:,}", await turn(target, TURNS), "ms")
         bench.show("median delay with 1,000 subscribers on one task", await crowd(target), "ms")

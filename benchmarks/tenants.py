@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import statistics
 import sys
 import time
 from collections import Counter
@@ -11,8 +10,9 @@ from itertools import cycle
 import aiohttp
 import uvloop
 
+from benchmarks.core import completed
 from benchmarks.kit.bench import Bench
-from benchmarks.kit.load import Client, message, repeat, timed
+from benchmarks.kit.load import Client, in_turns, message, repeat, timed
 from tests.harness import Installation
 from tests.harness.processes import ROOT
 
@@ -92,11 +92,7 @@ async def among_many(bench: Bench, crowded: Installation, roomy: Client) -> None
     script = f"from {__name__} import populate; populate({target.url.split('/')[-2]!r})"
     copies = [line.split() for line in crowded.command("shell", "-v0", "-c", script).splitlines()]
     async with Client(target) as one:
-        # In turns, so that a change in the machine's speed falls on both.
-        turns = [
-            [(await timed(client.echo, 32, bench.seconds / 2)).per_second for client in (roomy, one)] for _ in "abc"
-        ]
-        few, many = map(statistics.median, zip(*turns, strict=True))
+        few, many = await in_turns(lambda client: completed(client, bench.seconds / 2), [roomy, one], 5)
         bench.compare(f"tasks with {TENANTS * AGENTS_EACH:,} agents stored, against a few", many, few, "/s", 0.9)
 
         every = cycle(copies)
