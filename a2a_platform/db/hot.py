@@ -55,7 +55,7 @@ def current() -> Call | None:
 
 
 def blocking(function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
-    """For what a hot function must not do on the loop, such as reading a file. Steps may fill the loop's own threads."""
+    """For what a hot function must not do on the loop, such as reading a file. Steps may fill the loop's threads."""
     call, work = current(), partial(function, *args, **kwargs)
     return call.wait(asyncio.get_running_loop().run_in_executor(_threads, work)) if call else work()
 

@@ -28,6 +28,8 @@ class Connection(HTTPChannel):
     _in_head = _closes = _expects = False
     # The bytes of large responses that wait for the client to read them.
     _weight = 0
+    # The exchange whose finished response waits for that.
+    _unread: Any = None
 
     def __init__(self, server: Any, exchange: Callable[..., Any]) -> None:
         super().__init__()
@@ -51,6 +53,9 @@ class Connection(HTTPChannel):
         self.server.protocol_disconnected(self)
 
     def dataReceived(self, data: bytes) -> None:
+        if self._waitingForTransport:
+            # Twisted would buffer without limit what a client sends while it does not read.
+            self.transport.pauseProducing()
         if not self.ended:
             LineReceiver.dataReceived(self, data)
 
@@ -106,11 +111,14 @@ class Connection(HTTPChannel):
         if time.monotonic() > self._deadline:
             unsent = self._unsent()
             if unsent in (0, self._unsent_before):
-                self.ended = True
-                self.transport.abortConnection()
+                self._abort()
             else:  # A slow reader may stay for as long as it reads.
                 self.expect_within(self.stall_seconds)
                 self._unsent_before = unsent
+
+    def _abort(self) -> None:
+        self.ended = True
+        self.transport.abortConnection()
 
     def _unsent(self) -> int:
         transport = self.transport
@@ -125,6 +133,9 @@ class Connection(HTTPChannel):
                 return
             if isinstance(sent, int):
                 data = data[sent:]
+            else:
+                # After a reset uvloop reports nothing more, and refuses to watch the socket for writing.
+                self._abort()
         transport.write(data)
         if len(data) > SMALL:
             self._weight += len(data)
@@ -134,6 +145,18 @@ class Connection(HTTPChannel):
         """All that was written has gone."""
         self._lighten()
         super().resumeProducing()
+        if exchange := self._unread:
+            self._unread = None
+            self.requestDone(exchange)
+
+    def answered(self, exchange: Any) -> None:
+        """The next request waits until the client reads, or one connection could take all the room."""
+        self.unregisterProducer()
+        self.expect_within(self.idle_seconds)
+        if self._waitingForTransport and self.persistent:
+            self._unread = exchange
+        else:
+            self.requestDone(exchange)
 
     def _lighten(self) -> None:
         self.server.load.free_bytes += self._weight

@@ -203,9 +203,7 @@ class Exchange:
         connection.write(head + body)
         if not more:
             self._end()
-            connection.unregisterProducer()
-            connection.expect_within(connection.idle_seconds)
-            connection.requestDone(self)
+            connection.answered(self)
 
     def _head(self, length: int | None) -> bytes:
         assert self._start is not None, "A response starts with http.response.start."

@@ -2,6 +2,7 @@ import hashlib
 import json
 import signal
 import socket
+import struct
 import sys
 from contextlib import ExitStack, contextmanager
 from http.client import HTTPResponse
@@ -230,6 +231,42 @@ def test_unread_responses_take_room_until_they_are_read_or_dropped():
                     eventually(lambda: seen(server)["free_bytes"] == MIB)
             eventually(lambda: seen(server)["free_bytes"] == MIB)
         assert len(server.http.get("/large").content) == 256 * 40_000
+
+
+def test_a_connection_has_one_unread_answer_at_most_and_is_not_read_from_meanwhile(server):
+    free = seen(server)["free_bytes"]
+    with connect(server, b"GET /large HTTP/1.1\r\n\r\n" * 10) as connection:
+        eventually(lambda: seen(server)["free_bytes"] < free)
+        connection.settimeout(0.3)
+        with pytest.raises(TimeoutError):
+            for _ in range(100):
+                connection.sendall(bytes(MIB))
+        assert free - seen(server)["free_bytes"] < 10 * MIB
+    eventually(lambda: seen(server)["free_bytes"] == free)
+
+
+def test_a_request_behind_an_unread_answer_is_served_once_that_is_read(server):
+    free = seen(server)["free_bytes"]
+    with connect(server, b"GET /large HTTP/1.1\r\n\r\n") as connection:
+        eventually(lambda: seen(server)["free_bytes"] < free)
+        connection.sendall(b"POST /next HTTP/1.1\r\nConnection: close\r\nContent-Length: 2\r\n\r\na")
+        seen(server)
+        connection.sendall(b"b")
+        assert hashlib.sha256(b"ab").hexdigest().encode() in connection.makefile("rb").read()[-1000:]
+
+
+@pytest.mark.parametrize("path", [b"/large", b"/flood"])
+def test_a_reset_right_behind_a_request_is_noticed(server, path):
+    logged, before, node = server.logs(), seen(server), server.webs[0]
+    with connect(server, b"GET /empty HTTP/1.1\r\n\r\n") as connection:
+        answer(connection)
+        sockets = psutil.Process(node.pid).num_fds()
+        node.freeze()
+        connection.sendall(b"GET %b HTTP/1.1\r\n\r\n" % path)
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    node.thaw()
+    eventually(lambda: psutil.Process(node.pid).num_fds() < sockets, timeout=5)
+    assert (seen(server)["free_bytes"], server.logs()) == (before["free_bytes"], logged)
 
 
 def test_sigterm_finishes_what_has_begun():
