@@ -79,13 +79,19 @@ def revoke_client(actor: Actor, client: Client) -> None:
         client.revoked_at, client.external_id = timezone.now(), ""
         client.save(update_fields=["revoked_at", "external_id"])
         client.credentials.all().delete()
-        revoke_tokens(application=client)
+        withdraw_consent(application=client)
         audit.record(actor, client.tenant, "client.revoke", client, {"clientId": client.client_id})
 
 
 def revoke_tokens(**matching: Any) -> None:
-    for model in (AuthorizationCode, RefreshToken, AccessToken, Consent):
+    for model in (AuthorizationCode, RefreshToken, AccessToken):
         model.objects.filter(**matching).delete()
+
+
+def withdraw_consent(**matching: Any) -> None:
+    """The tokens end, and so do the webhooks that were registered with them."""
+    revoke_tokens(**matching)
+    Consent.objects.filter(**matching).delete()
 
 
 def forget_agent(tenant: Tenant, slug: str) -> None:

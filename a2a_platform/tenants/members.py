@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 
 from a2a_platform.tenants import audit, changes, tokens
 from a2a_platform.tenants.actors import Actor, covers
-from a2a_platform.tenants.clients import revoke_tokens
+from a2a_platform.tenants.clients import revoke_tokens, withdraw_consent
 from a2a_platform.tenants.models import EndUser, Invitation, ManagementKey, Membership, Role, Tenant, User
 
 INVITATION_LIFE = timedelta(days=7)
@@ -122,6 +122,8 @@ def end_operator(user: User) -> None:
     user.management_keys.all().delete()
     Invitation.objects.filter(invited_by=user).delete()
     revoke_tokens(user=user)
+    for tenant in Tenant.objects.filter(pk__in=user.consents.values("application__tenant")):
+        _revoke_if_gone(user, tenant)
 
 
 def _keys_of(membership: Membership) -> QuerySet[ManagementKey]:
@@ -133,14 +135,14 @@ def _invitations_of(membership: Membership) -> QuerySet[Invitation]:
 
 
 def _end_playground(user: User, tenant: Tenant) -> None:
-    revoke_tokens(user=user, application__tenant=tenant, application__builtin=True)
+    withdraw_consent(user=user, application__tenant=tenant, application__builtin=True)
 
 
 def _revoke_if_gone(user: User, tenant: Tenant) -> None:
     if belongs(user, tenant):
         _end_playground(user, tenant)
     else:
-        revoke_tokens(user=user, application__tenant=tenant)
+        withdraw_consent(user=user, application__tenant=tenant)
 
 
 def _keep_an_owner(actor: Actor, membership: Membership) -> None:

@@ -5,7 +5,8 @@ from functools import partial
 import pytest
 from aiohttp import web
 
-from a2a_platform.tenants.models import RefreshToken
+from a2a_platform.tenants import members
+from a2a_platform.tenants.models import Consent, RefreshToken
 from tasks.push.models import PushConfig
 from tests.harness import Caller, eventually
 from tests.push.helpers import attempts, configure, send
@@ -66,6 +67,25 @@ def test_calls_are_withheld_when_a_right_goes_and_resume_when_it_is_back(platfor
     assert [receiver.until(path=path)[0].state for path in paths] == ["SUBMITTED"] * 3
     assert {call.path for call in receiver.calls if call.status == 204} == paths
     assert tenant.api.post(f"webhook-attempts/{attempts(tenant, tasks['scope'])[0]['id']}/resend/").status_code == 409
+
+
+@pytest.mark.once
+def test_ending_tokens_does_not_end_the_consent_of_someone_who_still_belongs(platform, tenant):
+    agent, member, former = tenant.agent(DONE), person(tenant, "viewer"), person(tenant)
+    app = tenant.client(agent, redirectUris=[BACK])
+    for one in (member, former):
+        consent(platform, agent, app, one)
+    consents = Consent.objects.filter(application__client_id=app["clientId"]).values_list("user", flat=True)
+
+    tenant.api.post(f"clients/{app['clientId']}/rotate/", json={"overlapSeconds": 0}).raise_for_status()
+    assert not RefreshToken.objects.filter(application__client_id=app["clientId"]).exists()
+    assert set(consents.all()) == {member.user.pk, former.user.pk}
+
+    # As if only being an operator had let this one in.
+    former.user.end_user_of.all().delete()
+    for one in (member, former):
+        members.end_operator(one.user)
+    assert set(consents.all()) == {member.user.pk}
 
 
 @pytest.mark.once

@@ -15,7 +15,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from a2a_platform.tenants import audit, throttle
 from a2a_platform.tenants.actors import Actor
-from a2a_platform.tenants.clients import revoke_tokens
+from a2a_platform.tenants.clients import withdraw_consent
 from a2a_platform.tenants.models import Client, User
 from a2a_platform.tenants.pages.common import page
 from a2a_platform.tenants.pages.signin import LINK_USED_AT, password_attempt, too_many_attempts
@@ -55,5 +55,5 @@ def account(request: HttpRequest) -> HttpResponse:
 @login_required
 @require_POST
 def disconnect(request: HttpRequest, client_id: str) -> HttpResponse:
-    revoke_tokens(user=request.user, application__client_id=client_id)
+    withdraw_consent(user=request.user, application__client_id=client_id)
     return HttpResponseRedirect(reverse("account"))
