@@ -1,5 +1,6 @@
 """Chunks that a step appends to an artifact without having started it afresh. If it runs again, it takes them back."""
 
+import asyncio
 import zlib
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -23,7 +24,12 @@ async def put(state: RunState, place: Place, step: "Step", output: Output, size:
         return state.put(place.scope, output, size)
     tally = Place(place.scope, following(step.key, f"appended {name}"), "output", f"appended to {name}")
     if name not in step.appended and (earlier := state.journal.entries.get(tally.key)):
-        output = await _in_place_of(state, output, *earlier.value)
+        # Other writers wait, since the replacement would wipe out what they wrote after the artifact was read.
+        state.taking_back[name] = asyncio.Event()
+        try:
+            output = await _in_place_of(state, output, *earlier.value)
+        finally:
+            state.taking_back.pop(name).set()
     count, checksum = step.appended.get(name) or (0, 0)
     value = step.appended[name] = (count + len(artifact.parts), _checksum(artifact.parts, checksum))
     now = state.host.now()

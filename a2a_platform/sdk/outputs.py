@@ -50,6 +50,8 @@ def mark(state: RunState, place: Place) -> None:
 
 
 async def emit(state: RunState, place: Place, op: Op, size: int = 0) -> None:
+    while type(op) is Output and (taken_back := state.taking_back.get(op.artifact.artifact_id)):
+        await taken_back.wait()
     if (step := place.scope.step) and type(op) is Output:
         await appending.put(state, place, step, op, size)
     else:

@@ -158,7 +158,7 @@ class Run:
 
     async def secret(self, name: str) -> str:
         """One of the agent's secrets. It is read afresh and never journalled."""
-        with self._state.busy():
+        with self._state.fetching():
             value: str | None = await self._state.host.request("secret", {"name": name})
         if value is None:
             raise KeyError(f"This agent has no secret named {name!r}.")
@@ -173,7 +173,7 @@ class Run:
             raise ValueError("run.read takes a raw part, or a file that the platform stored.")
         offset = 0
         while True:
-            with self._state.busy():
+            with self._state.fetching():
                 piece = await self._state.host.read_file(part.url or "", offset)
             if not piece:
                 return

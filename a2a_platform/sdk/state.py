@@ -28,6 +28,9 @@ class RunState:
         self.working: list[asyncio.Task[Any]] = []
         self.cleanups: list[Callable[[], Awaitable[Any]]] = []
         self.question = asyncio.Lock()
+        #: By artifact id, set once a step has taken back the chunks of its earlier attempt.
+        self.taking_back: dict[str, asyncio.Event] = {}
+        self._fetches = 0
         self.stopped = False
         self.draining = False
         self.at_frontier = False
@@ -75,6 +78,17 @@ class RunState:
             if self.waiting or self.draining:
                 self.changed.set()
 
+    @contextmanager
+    def fetching(self) -> Iterator[None]:
+        """A read that a replay makes again. However long the host takes over it, the replay has not gone astray."""
+        replayed = not self.journal.scope().step
+        self._fetches += replayed
+        try:
+            with self.busy():
+                yield
+        finally:
+            self._fetches -= replayed
+
     async def begin(self, scope: Scope) -> None:
         """Comes before any step or wait that the journal does not answer for."""
         self.check(scope)
@@ -97,16 +111,23 @@ class RunState:
         await asyncio.shield(never)
         raise asyncio.CancelledError
 
-    async def catch_up(self, behind: Callable[[], object], seconds: float = 0) -> None:
-        """Let the handler's other asyncio tasks replay, until they have caught up or got no further for a while."""
-        visits, turns, deadline = -1, 0, 0.0
+    async def catch_up(self, behind: Callable[[], object], seconds: float = 0, *, new_counts: bool = True) -> None:
+        """Let the handler's other asyncio tasks replay, until they have caught up or got no further for a while.
+
+        Without `new_counts`, they get further only by reaching what the journal has.
+        """
+        seen, turns, deadline = -1, 0, 0.0
         while behind():
-            if visits != self.journal.visits:
-                visits, turns, deadline = self.journal.visits, 0, time.monotonic() + (seconds or _CATCH_UP_SECONDS)
-            elif turns > TURNS and time.monotonic() > deadline:
+            now, progress = time.monotonic(), self.journal.visits if new_counts else len(self.journal.unreached)
+            if seen != progress:
+                seen, turns, deadline = progress, 0, now + (seconds or _CATCH_UP_SECONDS)
+            elif turns > TURNS and now > deadline:
                 return
             turns += 1
+            excused = self._fetches
             await asyncio.sleep(0.002 if turns > TURNS else 0)
+            if excused:
+                deadline += time.monotonic() - now
 
     async def keep_order(self, entry: Entry) -> None:
         """An outcome that came back sooner than it first did could cancel another asyncio task short of its waits."""

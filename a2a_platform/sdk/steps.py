@@ -14,6 +14,8 @@ from a2a_platform.sdk.journal import Place, Scope, current_scope
 from a2a_platform.sdk.state import RunState
 
 _MAX_BACKOFF_SECONDS = 60.0
+# Each may hold a whole context's memory, and a sandbox can send only so much in one commit.
+_MAX_HELD = 4
 
 
 @dataclass(slots=True, frozen=True)
@@ -105,10 +107,10 @@ async def perform(state: RunState, place: Place, work: Callable[[], Any], policy
             if not (policy.harmless or policy.at_most_once):
                 await state.outbox.flushed()
             entry, cause = await _attempts(state, place, work, policy, entry)
+    elif state.journal.is_ordered(place):
+        await state.order.take_turn(entry)
     elif not entry.parent:
         await state.keep_order(entry)
-        if state.journal.is_ordered(place):
-            await state.order.take_turn(entry)
     # Both outcomes pass through the journal's encoding, so that the first run behaves as a replay will.
     if entry.state == "failed":
         raise codec.decode_error(entry.value) from cause
@@ -139,7 +141,8 @@ async def _attempts(
             delay = policy.backoff * 2 ** min(step.attempt - 1, 20)
             await state.host.pause(min(delay, max(policy.backoff, _MAX_BACKOFF_SECONDS)))
         else:
-            return await step._record("done", value, step.attempt, hold=policy.repeatable or step.is_last), None
+            hold = step.is_last or (policy.repeatable and len(state.outbox.unsent) < _MAX_HELD)
+            return await step._record("done", value, step.attempt, hold=hold), None
 
 
 async def _attempt(step: Step, outer: Scope, work: Callable[[], Any], timeout: float | None) -> Any:

@@ -68,7 +68,7 @@ async def _wait(
             await state.hold(reason)
     elif place.kind == "ask" and entry.check != check:
         await state.hold("The code now asks another question than the one that this task asked.")
-    else:
+    elif not state.journal.is_ordered(place):
         await state.keep_order(entry)
     asks = place.kind in QUESTIONS and (entry is None or entry.state == "waiting")
     if asks:

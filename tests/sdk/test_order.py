@@ -6,7 +6,9 @@ import random
 import pytest
 
 from a2a_platform.sdk import TaskState, current_step
-from a2a_platform.sdk.testing import NO_ANSWER, run_agent, run_with_crashes
+from a2a_platform.sdk.journal import Journal
+from a2a_platform.sdk.sandbox import wire
+from a2a_platform.sdk.testing import NO_ANSWER, MemoryHost, Scenario, run_agent, run_with_crashes
 
 pytestmark = pytest.mark.once
 
@@ -111,3 +113,129 @@ async def test_a_burst_of_lines_is_logged_whole():
             run.log.info(number)
 
     assert len((await run_agent(handler)).logs) == 3000
+
+
+async def test_a_wait_that_has_settled_gets_its_turn_among_a_run_of_steps():
+    async def handler(run):
+        timer = asyncio.ensure_future(run.sleep(0))
+        for _ in range(50):
+            await run.step("poll", asyncio.sleep, 0)
+            if timer.done():
+                return "heard"
+        return "starved"
+
+    assert (await run_agent(handler)).text == "heard"
+
+
+@pytest.mark.parametrize("writers", ["two steps", "one step"])
+async def test_taking_chunks_back_loses_none_that_is_written_meanwhile(writers):
+    class Slow(MemoryHost):
+        async def request(self, name, arguments):
+            answer = await super().request(name, arguments)
+            reading.set()
+            await asyncio.sleep(0.01)
+            return answer
+
+    async def handler(run):
+        async def append(word):
+            await run.artifact(word, id="letter", append=True, last=False)
+
+        async def meanwhile():
+            await reading.wait()
+            await append("b")
+
+        async def write():
+            if current_step().attempt == 1:
+                await append("x")
+                raise ConnectionError
+            await asyncio.gather(append("a"), *([meanwhile()] if writers == "one step" else []))
+
+        other = [run.step("other", meanwhile)] if writers == "two steps" else []
+        await asyncio.gather(run.step("write", write, retries=1), *other)
+
+    reading = asyncio.Event()
+    assert (await Slow(Scenario()).run(handler, "")).text == "ab"
+
+
+async def test_a_race_keeps_its_winner_when_the_platform_is_slow_to_answer(monkeypatch):
+    monkeypatch.setattr("a2a_platform.sdk.order._PATIENCE_SECONDS", 0.01)
+    winners = []
+
+    class Slow(MemoryHost):
+        async def request(self, name, arguments):
+            await asyncio.sleep(0.1 if winners else 0)
+            return "value"
+
+    async def handler(run):
+        async def quick():
+            await run.secret("key")
+            await run.step("quick", asyncio.sleep, 0)
+
+        slow = asyncio.ensure_future(run.step("slow", asyncio.sleep, 0.02))
+        winners.append(await first_of(quick=quick(), slow=slow))
+        await slow
+        await run.sleep(60)
+
+    await Slow(Scenario()).run(handler, "")
+    assert winners == [["quick"], ["quick"]]
+
+
+async def test_a_replay_of_many_staggered_branches_does_not_have_each_poll_for_its_turn(monkeypatch):
+    branches, looks = 60, []
+    is_ahead = Journal.is_ahead
+    monkeypatch.setattr(Journal, "is_ahead", lambda *args: looks.append(1) or is_ahead(*args))
+
+    class Ticking(MemoryHost):
+        def now(self):
+            self.result.elapsed += 0.001
+            return super().now()
+
+        def _settle_one(self, keys):
+            return [self._expire(key) for key in keys]
+
+    async def handler(run):
+        gates = [asyncio.Event() for _ in range(branches + 1)]
+        gates[0].set()
+
+        async def branch(number):
+            await run.step(f"step {number}", gates[number].wait)
+            gates[number + 1].set()
+            await run.sleep(60, name=f"sleep {number}")
+
+        await asyncio.gather(*map(branch, range(branches)))
+
+    assert (await Ticking(Scenario()).run(handler, "")).state == TaskState.COMPLETED
+    assert len(looks) < 10 * branches
+
+
+async def test_a_replay_gives_up_on_a_removed_step_while_another_branch_keeps_talking(monkeypatch):
+    monkeypatch.setattr("a2a_platform.sdk.order._PATIENCE_SECONDS", 0.05)
+    names = iter(["ab", "b"])
+
+    async def handler(run):
+        async def heartbeat():
+            while True:
+                await run.status("Still here")
+                await asyncio.sleep(0.005)
+
+        beating = asyncio.create_task(heartbeat())
+        await asyncio.gather(*(run.step(name, asyncio.sleep, 0) for name in next(names)))
+        beating.cancel()
+        await run.sleep(60)
+
+    async with asyncio.timeout(3):
+        assert (await run_agent(handler)).state == TaskState.COMPLETED
+
+
+async def test_reads_of_memory_do_not_pile_up_into_a_commit_that_a_sandbox_could_not_send():
+    class Framed(MemoryHost):
+        async def commit(self, batch):
+            assert len(wire.encode(wire.Kind.COMMIT, value=batch)) < wire.MAX_FRAME_BYTES
+            await super().commit(batch)
+
+    async def handler(run):
+        for _ in range(200):
+            await run.memory.get("notes")
+        return "done"
+
+    assert (await Framed(Scenario(memory={"notes": "x" * 255_000})).run(handler, "")).text == "done"
