@@ -16,6 +16,7 @@ from agents.models import Agent
 from tasks import control, doorbell
 from tasks.models import RunState, Task
 from tasks.oversight.search import NOT_COMPLETED
+from tasks.push.models import owed
 
 SERVICE = "agent removal"
 
@@ -29,6 +30,11 @@ _AT_ONCE = 500
 def unfinished(agent: Agent) -> QuerySet[Task]:
     states = [state for state in TaskState if state not in TERMINAL]
     return Task.objects.filter(NOT_COMPLETED, tenant=agent.tenant_id, agent=agent, state__in=states)
+
+
+def _has_work(agent: Agent) -> bool:
+    """A result may reach its caller only by a webhook, which goes with the agent."""
+    return unfinished(agent).exists() or owed().filter(task__agent=agent).exists()
 
 
 def delete_agent(actor: Actor, agent: Agent, unfinished_tasks: str | None = None) -> Agent:
@@ -45,7 +51,7 @@ def delete_agent(actor: Actor, agent: Agent, unfinished_tasks: str | None = None
                 f"This agent has unfinished tasks ({count}). Set unfinishedTasks to “cancel” them or let them “finish”."
             )
         audit.record(actor, agent.tenant, "agent.delete", agent, {"unfinished": count, "tasks": unfinished_tasks})
-        if count and unfinished_tasks == "finish":
+        if unfinished_tasks == "finish" and _has_work(agent):
             agent.closing_at = agent.closing_at or timezone.now()
             agent.save(update_fields=["closing_at"])
         else:
@@ -72,7 +78,7 @@ def advance() -> float | None:
 
 
 def _close(agent: Agent) -> float:
-    if agent.closing_at and agent.closing_at + _STRAGGLERS < timezone.now() and not unfinished(agent).exists():
+    if agent.closing_at and agent.closing_at + _STRAGGLERS < timezone.now() and not _has_work(agent):
         with transaction.atomic(), suppress(Agent.DoesNotExist):
             _hide(registry.locked(agent))
     return 1

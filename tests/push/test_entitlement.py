@@ -1,12 +1,17 @@
 """Calls are made only for a caller that could still register them."""
 
+from datetime import timedelta
 from functools import partial
 
 import pytest
 from aiohttp import web
+from django.db.models import F
 
 from a2a_platform.tenants import members
 from a2a_platform.tenants.models import Consent, RefreshToken
+from agents.models import Agent
+from tasks.models import Task
+from tasks.oversight import removal
 from tasks.push.models import PushConfig
 from tests.harness import Caller, eventually
 from tests.push.helpers import attempts, configure, send
@@ -94,3 +99,21 @@ def test_deleting_an_agent_still_tells_its_callers(tenant, asker, receiver):
     receiver.until("INPUT_REQUIRED")
     tenant.api.delete(f"agents/{asker.agent.slug}/?unfinishedTasks=cancel").raise_for_status()
     assert receiver.until("CANCELED")
+
+
+@pytest.mark.once
+def test_an_agent_that_is_left_to_finish_stays_until_its_last_webhook_has_arrived(tenant, done, receivers):
+    down = [True]
+    receiver = receivers(lambda call: later(call) if down else web.Response())
+    task = send(done, receiver.url)
+    eventually(partial(attempts, tenant, task))
+    eventually(Task.objects.filter(id=task["id"], run_state="done").exists)
+    assert tenant.api.delete(f"agents/{done.agent.slug}/?unfinishedTasks=finish").status_code == 202
+    agent = Agent.objects.filter(tenant__slug=tenant.slug)
+    agent.update(closing_at=F("closing_at") - timedelta(minutes=1))
+    removal.advance()
+    assert agent.get().deleted_at is None
+    down.clear()
+    PushConfig.objects.filter(task_id=task["id"]).update(due=0)
+    assert receiver.until("COMPLETED")
+    eventually(lambda: not agent.existing().exists())
