@@ -63,7 +63,7 @@ class Worker(AgentExecutor):
 
 engine = create_async_engine(os.environ["PEER_DATABASE"].replace("postgres:", "postgresql+asyncpg:"), pool_size=20)
 card = AgentCard(name="Worker", capabilities=AgentCapabilities(streaming=True, push_notifications=True))
-Parse(os.environ["PEER_CARD"], card, ignore_unknown_fields=True)
+Parse(os.environ.get("PEER_CARD", "{}"), card, ignore_unknown_fields=True)
 stores: dict[str, Any] = {"task_store": DatabaseTaskStore(engine)}
 if os.environ["PEER_MODE"] == "cluster":
     stores = {"task_store": VersionedDatabaseTaskStore(engine), "event_stream": DatabaseTaskEventStream(engine)}
