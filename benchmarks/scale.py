@@ -5,8 +5,9 @@ import resource
 import time
 from itertools import cycle
 
+from benchmarks.core import latency
 from benchmarks.kit.bench import Bench, cpu_seconds, memory, processes
-from benchmarks.kit.load import Client, timed
+from benchmarks.kit.load import Client, in_turns, timed
 from tests.harness import Installation
 
 
@@ -34,14 +35,14 @@ def multiply(ours: Installation, task_id: str, copies: int) -> None:
 
 
 async def sleepers(bench: Bench, ours: Installation, client: Client) -> None:
-    async def look() -> tuple[float, float, float]:
-        latency = (await timed(client.echo, 1, bench.seconds)).median_ms
+    async def look() -> tuple[float, float]:
+        await timed(client.echo, 1, bench.seconds)
         # The usage meter counts those tasks some seconds later, which is work and not idleness.
         await asyncio.sleep(20)
         running = [*processes(ours), *bench.postgres.children()]
         before = cpu_seconds(running)
         await asyncio.sleep(10)
-        return (cpu_seconds(running) - before) * 10, memory(ours), latency
+        return (cpu_seconds(running) - before) * 10, memory(ours)
 
     async with Client(bench.target(ours, "benchmarks.kit.agents:durable")) as sleeper:
         task = await sleeper.start("sleep 604800")
@@ -51,7 +52,10 @@ async def sleepers(bench: Bench, ours: Installation, client: Client) -> None:
     full = await look()
     bench.show("100,000 asleep: idle load, PostgreSQL included", full[0], "% of a core", at_most=3)
     bench.show("100,000 asleep: memory, against an empty installation", full[1] / empty[1], "x", at_most=1.2)
-    bench.show("100,000 asleep: a new task's latency, against the same", full[2] / empty[2], "x", at_most=1.2)
+    with bench.ours() as other:
+        async with Client(bench.target(other)) as roomy:
+            slow, quick = await in_turns(lambda side: latency(side, bench.seconds / 4), [client, roomy], 9)
+    bench.show("100,000 asleep: a new task's latency, against the same", slow / quick, "x", at_most=1.2)
 
 
 async def stored(bench: Bench, ours: Installation, client: Client) -> None:
