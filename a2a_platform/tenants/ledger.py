@@ -14,6 +14,8 @@ from typing import Any, NamedTuple
 
 from django.conf import settings
 
+from a2a_platform.db.batch import Batcher
+
 log = logging.getLogger(__name__)
 
 # A process that dies stops counting after this long.
@@ -132,3 +134,6 @@ class SharedLedger(Ledger):
 @cache
 def ledger() -> Ledger:
     return SharedLedger(settings.A2A_LEDGER_URL) if settings.A2A_LEDGER_URL else Ledger()
+
+
+draw_together: Batcher[Draw, Drawn] = Batcher.in_thread(lambda draws: ledger().draw(draws))

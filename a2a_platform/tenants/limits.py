@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from a2a_platform.db.batch import Batcher
 from a2a_platform.protocol.errors import QuotaExceeded
 from a2a_platform.tenants.callers import Caller
-from a2a_platform.tenants.ledger import HOLD_SECONDS, Draw, Drawn, ledger
+from a2a_platform.tenants.ledger import HOLD_SECONDS, Draw, draw_together, ledger
 from a2a_platform.tenants.quotas import Limit
 
 BURST_SECONDS = 5
@@ -39,7 +39,6 @@ def exceeded(limit: Limit, what: str, retry_after: float) -> QuotaExceeded:
 
 
 _credits: defaultdict[Limit, _Credit] = defaultdict(_Credit)
-_draw: Batcher[Draw, Drawn] = Batcher.in_thread(lambda draws: ledger().draw(draws))
 
 
 async def count_request(caller: Caller) -> None:
@@ -56,7 +55,7 @@ async def _replenish(limit: Limit, credit: _Credit) -> bool:
     first, credit.drawing = not credit.drawing, True
     want = 1 + (limit.amount // 10 if first else 0)
     try:
-        drawn = await _draw(Draw(limit.account, limit.amount, limit.amount * BURST_SECONDS, want))
+        drawn = await draw_together(Draw(limit.account, limit.amount, limit.amount * BURST_SECONDS, want))
     finally:
         if first:
             credit.drawing = False

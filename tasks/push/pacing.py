@@ -9,17 +9,14 @@ from collections import Counter, deque
 from django.conf import settings
 from yarl import URL
 
-from a2a_platform.db.batch import Batcher
 from a2a_platform.outbound.addresses import normal_host
-from a2a_platform.tenants.ledger import Draw, Drawn, ledger
+from a2a_platform.tenants.ledger import Draw, draw_together
 from tasks.push.senders import Sender
 
 MAX_WAIT_SECONDS = 1.0
 
 _NARROWEST, _WIDEST = 8, 128
 _HANG_SECONDS = 5
-
-_draw: Batcher[Draw, Drawn] = Batcher.in_thread(lambda draws: ledger().draw(draws))
 
 
 class Lane:
@@ -108,7 +105,9 @@ class Rate:
             rate = settings.A2A_WEBHOOK_RATE
             # The block on top makes up for what was drawn ahead, so a process that is alone is never turned away here.
             block = math.ceil(rate / 10)
-            drawn = await _draw(Draw(f"webhook {self._purpose} {sender.id} {key[1]}", rate, rate + block, block))
+            drawn = await draw_together(
+                Draw(f"webhook {self._purpose} {sender.id} {key[1]}", rate, rate + block, block)
+            )
             self._credit[key] += drawn.granted
         if not self._credit[key]:
             return self._come_back(key)
